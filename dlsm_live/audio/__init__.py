@@ -1,0 +1,1 @@
+"""Getting samples from microphones, files and pipes."""

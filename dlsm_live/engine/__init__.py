@@ -1,0 +1,1 @@
+"""Samples in, decisions out: no clock, thread, socket or log."""

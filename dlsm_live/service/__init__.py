@@ -1,0 +1,1 @@
+"""The daemon: its loop, its settings and its life under systemd."""
