@@ -1,8 +1,10 @@
-"""The typed messages of the stream."""
+"""The typed messages of the stream, and their form on the wire."""
 
 from typing import Literal
 
 import msgspec
+
+DEFAULT_ENDPOINT = "tcp://127.0.0.1:5757"
 
 
 class Envelope(msgspec.Struct, kw_only=True, frozen=True, tag_field="topic"):
@@ -43,3 +45,58 @@ class Event(Envelope, tag="event", kw_only=True, frozen=True):
     label: str
     state: Literal["start", "end"]
     duration: float
+
+
+class LostAudio(msgspec.Struct, kw_only=True, frozen=True):
+    """Audio that was never classified, counted since the run began."""
+
+    device_overflows: int = 0
+    ring_overrun_samples: int = 0
+    stale_samples: int = 0
+
+
+class TickTiming(msgspec.Struct, kw_only=True, frozen=True):
+    """Ticks since the run began, and the time that one took since the last status."""
+
+    count: int = 0
+    mean_us: float = 0.0
+    max_us: float = 0.0
+
+
+class Status(Envelope, tag="status", kw_only=True, frozen=True):
+    """The daemon's health, and the reason when it detects nothing."""
+
+    state: Literal["listening", "no_device", "no_signal", "stopping"]
+    reason: str
+    device: str | None
+    model: str
+    labels: list[str]
+    active: str | None
+    levels_db: list[float]
+    gate_db: float
+    lost: LostAudio = LostAudio()
+    ticks: TickTiming = TickTiming()
+
+
+Message = Snapshot | Window | Event | Status
+TOPICS = ("snapshot", "window", "event", "status")
+
+_encoder = msgspec.json.Encoder()
+_decoder: msgspec.json.Decoder[Message] = msgspec.json.Decoder(Message)
+
+
+def to_json(message: Message) -> bytes:
+    return _encoder.encode(message)
+
+
+def encode(message: Message) -> bytes:
+    """One frame: the topic, a space and a JSON object."""
+    return b"%b %b" % (message.topic.encode(), to_json(message))
+
+
+def decode(frame: bytes) -> Message:
+    """The message in a frame. Raises ValueError if it holds none of this format version."""
+    try:
+        return _decoder.decode(frame[frame.find(b" ") + 1 :])
+    except msgspec.DecodeError as error:
+        raise ValueError(f"not a dlsm-live message: {error}") from None

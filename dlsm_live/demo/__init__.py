@@ -1,0 +1,7 @@
+"""The bundled clip, and what plays in it when. CREDITS.md says where its sound comes from."""
+
+from pathlib import Path
+
+CLIP = Path(__file__).with_name("flute-then-bass.flac")
+SECONDS = 11.5
+PASSAGES = {"flute": (0.5, 5.0), "bass": (6.0, 10.5)}

@@ -1,0 +1,81 @@
+"""CURVE key files, in ZeroMQ's certificate format: NAME.key and NAME.key_secret."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import zmq
+
+from dlsm_live.errors import DlsmError, UsageError
+
+PUBLIC_SUFFIX = ".key"
+SECRET_SUFFIX = ".key_secret"
+_KEY_LINE = r"""^\s*%s-key\s*=\s*["']([0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%%$#]{40})["']"""
+_LONGEST_FILE = 1 << 16
+
+
+class KeyPair(NamedTuple):
+    """Both keys as 40 characters of Z85, as ZeroMQ's socket options take them."""
+
+    public: bytes
+    secret: bytes
+
+
+def new_key_pair() -> KeyPair:
+    return KeyPair(*zmq.curve_keypair())
+
+
+def make_keys(name: str | Path) -> tuple[Path, Path]:
+    """Write a new public and secret file, and return their paths. Never overwrites."""
+    public_path, secret_path = Path(f"{name}{PUBLIC_SUFFIX}"), Path(f"{name}{SECRET_SUFFIX}")
+    for path in (public_path, secret_path):
+        if os.path.lexists(path):
+            raise DlsmError(f"{path} exists: choose another name, or remove the old keys first")
+    keys = new_key_pair()
+    public = f'curve\n    public-key = "{keys.public.decode()}"\n'
+    secret = f'{public}    secret-key = "{keys.secret.decode()}"\n'
+    try:
+        secret_path.parent.mkdir(parents=True, exist_ok=True)
+        _create(secret_path, f"# A secret CURVE key: keep it to yourself.\n{secret}", 0o600)
+        _create(public_path, f"# A public CURVE key: give it to the other side.\n{public}", 0o644)
+    except OSError as error:
+        raise DlsmError(f"cannot write {error.filename}: {error.strerror}") from None
+    return public_path, secret_path
+
+
+def read_public_key(path: str | Path) -> bytes:
+    return _read_key(path, "public", PUBLIC_SUFFIX)
+
+
+def read_secret_key(path: str | Path) -> KeyPair:
+    secret = _read_key(path, "secret", SECRET_SUFFIX)
+    return KeyPair(zmq.curve_public(secret), secret)
+
+
+def read_allowed_clients(paths: str | Path | Iterable[str | Path]) -> frozenset[bytes]:
+    """The public keys in some files, and in the `*.key` files of some folders."""
+    keys: set[bytes] = set()
+    for path in map(Path, [paths] if isinstance(paths, str | Path) else paths):
+        files = list(path.glob(f"[!.]*{PUBLIC_SUFFIX}")) if path.is_dir() else [path]
+        if not files:
+            raise UsageError(f"{path} holds no {PUBLIC_SUFFIX} file: copy each client's there")
+        keys.update(map(read_public_key, files))
+    return frozenset(keys)
+
+
+def _create(path: Path, text: str, mode: int) -> None:
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "w") as file:
+        file.write(text)
+
+
+def _read_key(path: str | Path, kind: str, suffix: str) -> bytes:
+    try:
+        with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
+            match = re.search(_KEY_LINE % kind, file.read(_LONGEST_FILE), re.MULTILINE)
+    except OSError as error:
+        raise UsageError(f"cannot read the key {path}: {error.strerror}") from None
+    if match is None:
+        raise UsageError(f"{path} holds no {kind} key: give a {suffix} file from `dlsm-live keys`")
+    return match[1].encode()
