@@ -53,6 +53,7 @@ class LostAudio(msgspec.Struct, kw_only=True, frozen=True):
     device_overflows: int = 0
     ring_overrun_samples: int = 0
     stale_samples: int = 0
+    outage_samples: int = 0
 
 
 class TickTiming(msgspec.Struct, kw_only=True, frozen=True):
