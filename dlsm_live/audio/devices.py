@@ -1,0 +1,73 @@
+"""Input devices, and how a name picks one of them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from dlsm_live.errors import DlsmError, UsageError
+
+_CARD_NUMBER = re.compile(r"\s*\(hw:\d+,\d+\)$")
+BUSY_ADVICE = "it may be unplugged, or in use by another program, perhaps the dlsm-live service"
+
+
+@dataclass(frozen=True)
+class Device:
+    index: int
+    full_name: str
+    host: str
+    channels: int
+    rate: int
+    is_default: bool = False
+    name: str = ""  # What to pass to --device: it survives a reboot where it can.
+
+    @property
+    def usual_channels(self) -> int:
+        """ALSA's plug-ins (default, pulse, pipewire) claim 32 or more, whatever is behind them."""
+        is_plug_in = self.host == "ALSA" and not _CARD_NUMBER.search(self.full_name)
+        return 2 if is_plug_in and self.channels >= 32 else self.channels
+
+
+def with_names(devices: Iterable[Device]) -> list[Device]:
+    """Name each without its card number, unless only that number tells it from another."""
+    short = {device: _without_card_number(device.full_name) for device in devices}
+    uses = Counter(short.values())
+    return [replace(d, name=name if uses[name] == 1 else d.full_name) for d, name in short.items()]
+
+
+def choose(devices: list[Device], wanted: str | None, *, exactly: bool = False) -> Device:
+    """The default device, or the one whose name is `wanted` or (unless `exactly`) contains it."""
+    if wanted is None:
+        for device in devices:
+            if device.is_default:
+                return device
+        raise DlsmError(
+            f"there is no default input device; {BUSY_ADVICE}, or the sound server may be down "
+            "(`dlsm-live devices` lists the inputs)"
+        )
+    matches = _matches(devices, wanted, exactly)
+    if len(matches) > 1:
+        names = ", ".join(repr(device.name) for device in matches)
+        raise UsageError(f"{wanted!r} matches several input devices; choose one of {names}")
+    if not matches:
+        raise DlsmError(
+            f"no input device matches {wanted!r}; {BUSY_ADVICE} "
+            "(`dlsm-live devices` lists the inputs)"
+        )
+    return matches[0]
+
+
+def _matches(devices: list[Device], wanted: str, exactly: bool) -> list[Device]:
+    full = wanted.strip().casefold()
+    short = _without_card_number(full)
+    names = [(device, device.full_name.casefold()) for device in devices]
+    # Windows offers one device under one name through several host interfaces: take the first.
+    same = [device for device, name in names if name == full][:1]
+    same = same or [device for device, name in names if _without_card_number(name) == full]
+    if same or exactly:
+        return same
+    return [device for device, name in names if short in name]
+
+
+def _without_card_number(name: str) -> str:
+    return _CARD_NUMBER.sub("", name)

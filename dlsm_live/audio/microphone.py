@@ -1,0 +1,150 @@
+"""Capture through PortAudio, reopened by name whenever it is lost."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from dlsm_live.audio.devices import BUSY_ADVICE, Device, choose
+from dlsm_live.audio.portaudio import HUNG_ADVICE, PortAudioMissingError, input_devices
+from dlsm_live.audio.ring import Ring
+from dlsm_live.audio.source import MAX_LAG_SECONDS, Source
+from dlsm_live.errors import DlsmError, UsageError
+
+CALLBACK_SECONDS = 128 / 22050  # One tick.
+RETRY_SECONDS = 0.5
+HUNG_SECONDS = 15.0
+# Some back ends report a latency that they cannot have.
+MAX_INPUT_LATENCY_SECONDS = 0.25
+
+# A reload may start a microphone while the last one is still closing.
+_portaudio_turn = threading.Lock()
+
+
+class Microphone(Source):
+    """Makes every PortAudio call on its own thread, since any of them can hang."""
+
+    def __init__(
+        self,
+        device: str | None = None,
+        *,
+        channel: int | None = None,
+        channels: int | None = None,
+        rate: int | None = None,
+        strict: bool = True,
+    ) -> None:
+        """Open `channels` inputs, or by default all, and in any case enough to hear `channel`.
+
+        If `strict`, an ambiguous name or a missing channel is a failure until the first opening.
+        """
+        super().__init__(device or "default")
+        self._wanted, self._channel, self._channels, self._rate = device, channel, channels, rate
+        self._strict, self._found = strict, False
+        self._call_seconds: float | None = None
+
+    def supervise(self, seconds: float) -> None:
+        if (waited := self._call_seconds) is None:
+            return
+        self._call_seconds = waited + seconds
+        if waited > HUNG_SECONDS:
+            raise DlsmError(HUNG_ADVICE)
+
+    def _produce(self) -> None:
+        self._call_seconds = 0.0
+        with _portaudio_turn:
+            self._keep_listening()
+
+    def _keep_listening(self) -> None:
+        while not self._closed:
+            try:
+                self._listen()
+            except DlsmError as error:
+                never_right = isinstance(error, UsageError) and self._strict and not self._found
+                if never_right or isinstance(error, PortAudioMissingError):
+                    raise
+                self._report(str(error))
+                time.sleep(RETRY_SECONDS)
+
+    def _report(self, problem: str) -> None:
+        self.problem = problem
+        self._wake()
+
+    @contextmanager
+    def _supervised(self) -> Iterator[None]:
+        self._call_seconds = 0.0
+        try:
+            yield
+        finally:
+            self._call_seconds = None
+
+    def _listen(self) -> None:
+        """Capture until the audio ends, stalls or goes stale."""
+        with self._supervised():
+            device = choose(input_devices(), self._wanted, exactly=self._found)
+            self._nudged.clear()
+            stream, ring = self._open(device)
+        # From now on only this very device will do, though a part of its name may match others.
+        self._wanted, self._found = self._wanted and device.name, True
+        if not self._closed:
+            self._nudged.wait()
+        with self._supervised():
+            lost = not stream.active
+            if lost:
+                self._report(f"lost the input device {device.name!r}; {BUSY_ADVICE}")
+            stream.close()  # This aborts: stop() would wait for audio that may never come.
+        if lost or not ring.head[0]:
+            time.sleep(RETRY_SECONDS)
+
+    def _open(self, device: Device) -> tuple[Any, Ring]:
+        import sounddevice
+
+        channels = max(self._channels or device.usual_channels, self._channel or 1)
+        if channels > device.channels:
+            raise UsageError(
+                f"{device.name!r} has no channel {channels}; it has {device.channels}, "
+                "counted from 1"
+            )
+        ring = Ring(device.name, self._rate or device.rate, channels, self._wake)
+        stream = None
+        try:
+            stream = sounddevice.RawInputStream(
+                device=device.index,
+                samplerate=ring.rate,
+                channels=channels,
+                dtype="float32",
+                blocksize=round(CALLBACK_SECONDS * ring.rate),
+                latency="low",
+                callback=self._callback_for(ring),
+                finished_callback=self._nudged.set,
+            )
+            stream.start()
+        except sounddevice.PortAudioError as error:
+            if stream is not None:
+                stream.close()
+            refused = self._rate and self._rate != device.rate
+            advice = f"try its own sample rate, {device.rate}" if refused else BUSY_ADVICE
+            raise DlsmError(f"cannot open {device.name!r} ({error.args[0]}); {advice}") from None
+        return stream, ring
+
+    def _callback_for(self, ring: Ring) -> Any:
+        previous = 0.0
+
+        def callback(data: memoryview, frames: int, times: Any, flags: Any) -> None:
+            nonlocal previous
+            now = time.monotonic()
+            if now - previous > MAX_LAG_SECONDS:
+                if previous:
+                    # After a pause one server replays its backlog and another drops it, and
+                    # neither says so. Only a new stream is sure to deliver the present.
+                    ring.stale = True
+                    self._nudged.set()
+                    return
+                self.ring, self.problem = ring, ""
+            previous = now
+            if flags.input_overflow:
+                self.overflows += 1
+            latency = times.currentTime - times.inputBufferAdcTime - frames / ring.rate
+            ring.write(data, now - latency if 0 < latency < MAX_INPUT_LATENCY_SECONDS else now)
+
+        return callback

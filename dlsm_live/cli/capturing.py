@@ -1,0 +1,59 @@
+"""What the commands that open a microphone share."""
+
+import os
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import click
+
+from dlsm_live.cli.terminal import warn
+from dlsm_live.errors import DlsmError
+
+device_option = click.option(
+    "--device",
+    metavar="NAME",
+    help="The input, as `dlsm-live devices` names it, or a part of that.",
+)
+channels_option = click.option(
+    "--channels", metavar="N", help="How many of the device's inputs to open.  [default: all]"
+)
+sample_rate_option = click.option(
+    "--sample-rate", metavar="HZ", help="The rate to ask the device for.  [default: its own]"
+)
+verbose_option = click.option(
+    "--verbose", is_flag=True, help="Show what ALSA and PortAudio print, too."
+)
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if value not in (None, False, ())}
+
+
+def silence_libraries() -> None:
+    """ALSA and PortAudio write straight to descriptor 2, at every attempt to open a device."""
+    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
+    with open(os.devnull, "w") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), 2)
+
+
+@contextmanager
+def exit_at_end() -> Iterator[None]:
+    """End the process with the block. A normal exit closes PortAudio, which can hang for good."""
+    code = 1
+    try:
+        yield
+        code = 0
+    except DlsmError as error:
+        code = error.exit_code
+        warn(error)
+    except KeyboardInterrupt:
+        code = 130
+    except Exception:
+        traceback.print_exc()
+    finally:
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(code)
