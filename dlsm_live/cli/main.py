@@ -13,7 +13,8 @@ from dlsm_live.errors import DlsmError
 # Summaries stand here so that `--help` imports no command.
 COMMANDS = {
     "demo": "Play the bundled clip through a daemon and watch it.",
-    "run": "Listen to a microphone and publish what it hears.",
+    "listen": "Start a daemon on the microphone and watch it.",
+    "run": "Be the daemon: publish what a microphone hears.",
     "watch": "Show what one or many daemons publish.",
     "devices": "List the audio inputs.",
     "classify": "Label audio files or folders.",

@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
-# Without parse_math, a name between dollar signs would be read as a formula.
-_STYLE = {"text.parse_math": False, "font.size": 10, "savefig.dpi": 130}
 
 
 def check_plot(path: str | Path) -> None:
@@ -29,6 +27,10 @@ def check_plot(path: str | Path) -> None:
         raise UsageError(f"{path}: a picture's name must end in one of {', '.join(_SUFFIXES)}")
     if find_spec("matplotlib") is None:
         raise DlsmError("--plot needs matplotlib: install it with `pip install matplotlib`")
+    check_writable(path)
+
+
+def check_writable(path: Path) -> None:
     if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
         raise DlsmError(f"cannot write {path}: choose a file in a folder that you can write to")
 
@@ -40,11 +42,12 @@ def picture(path: str | Path, width: float, height: float) -> Iterator["Figure"]
     import matplotlib
     from matplotlib.figure import Figure
 
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+    # By default, a name between dollar signs would be read as a formula.
+    with matplotlib.rc_context({"text.parse_math": False}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=(width, height), layout="constrained")
         yield figure
-        figure.savefig(path)
+        figure.savefig(path, dpi=130)
 
 
 def plot_confusion(

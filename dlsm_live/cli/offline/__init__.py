@@ -1,0 +1,1 @@
+"""The parts of `classify`: going through files, and what can be made of each."""

@@ -1,0 +1,14 @@
+"""Options that several commands take."""
+
+import click
+
+model_option = click.option(
+    "--model",
+    metavar="NAME|PATH",
+    default="default",
+    show_default=True,
+    help="A bundled model (default or paper), or a file from `dlsm-live train`.",
+)
+json_messages_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print each message as a line of JSON."
+)

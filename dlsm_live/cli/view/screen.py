@@ -1,0 +1,192 @@
+"""The layout of the live view: one source in detail, or a row for each of several."""
+
+import textwrap
+from collections import Counter
+from itertools import islice
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from dlsm_live.cli.palette import colour
+from dlsm_live.cli.terminal import printable
+from dlsm_live.cli.view import lines, widgets
+from dlsm_live.cli.view.board import Board, Source
+from dlsm_live.cli.view.widgets import FAINT, text
+from dlsm_live.labels import OTHER, SILENCE, UNDECIDED
+from dlsm_live.stream.messages import Decision
+
+_MARGIN = 10
+_GAP = Text()
+_WHY = {
+    SILENCE: "the level is below the gate",
+    UNDECIDED: "the liquids do not agree",
+    OTHER: "a sound, but none of the instruments",
+}
+
+
+def draw(board: Board, width: int, height: int) -> Text:
+    """The whole view, never wider or taller than asked."""
+    sources = sorted(board.sources.values(), key=_natural_order)
+    troubles = [
+        line
+        for endpoint, state in board.connections.items()
+        if (trouble := lines.trouble(endpoint, state))
+        for line in _paragraph("", trouble, "yellow", width)
+    ][: height // 3]
+    room = height - len(troubles) - 3
+    if not sources:
+        body = [_GAP, _row("", text("Waiting for the first message…"))]
+    elif len(sources) == 1:
+        body = _detail(board, sources[0], width, room)
+    else:
+        body = _overview(board, sources, width, room)
+    body += troubles
+    if sources:
+        body += [_GAP, *_events(board, height - len(body) - 3, len(sources) > 1)]
+    if len(body) > height - 2:
+        body = [line for line in body if line is not _GAP]
+    body = (body + [_GAP] * height)[: max(0, height - 2)]
+    header = _rule(text("dlsm-live", "bold"), board.title, width)
+    page = [header, *body, _footer(board, width)][:height]
+    for line in page:
+        line.truncate(width, overflow="ellipsis")
+    return Text("\n", no_wrap=True, end="").join(page)
+
+
+def _detail(board: Board, source: Source, width: int, room: int) -> list[Text]:
+    status, decision = source.status, source.decision
+    about = f"  {status.device or 'no device'} · model {status.model}" if status else ""
+    page = [_GAP, _row("source", text(source.name, "bold"), text(about, FAINT))]
+    page += _paragraph("state", *_health(board, source), width)
+    if decision is None or not board.is_listening(source):
+        return page
+    held = f"  for {lines.duration(decision.offset - source.label_since)}" if source.windows else ""
+    why = f" · {_WHY[decision.label]}" if decision.label in _WHY else ""
+    page += [_GAP, _row("hearing", widgets.badge(decision.label, source.labels), held + why), _GAP]
+    gate = f" · gate ┃ {status.gate_db:.0f}" if status else ""
+    page.append(
+        _row("level", _level(source, min(60, width - _MARGIN - 24)), " dBFS", (gate, FAINT))
+    )
+    if status and len(status.levels_db) > 1:
+        levels = (f"{number}: {level:.0f}" for number, level in enumerate(status.levels_db, 1))
+        page.append(_row("channels", text("   ".join(levels))))
+    tally = " · ".join(f"{name} {n}" for name, n in Counter(decision.votes).most_common() if n)
+    page += [_row("votes", widgets.votes(decision, " "), text(f" {tally or 'none'}", FAINT)), _GAP]
+    used = sum(line is not _GAP for line in page)
+    return page + _scores(source, decision, width, max(1, room - used - 3))
+
+
+def _scores(source: Source, decision: Decision, width: int, rows: int) -> list[Text]:
+    """Each class's score now and over time, above the decisions over time."""
+    labels, windows = source.labels, list(source.windows)
+    best = sorted(labels, key=decision.scores.__getitem__, reverse=True)[:rows]
+    names = min(16, max([_MARGIN - 2, *map(cell_len, labels)]))
+    bar = max(4, width // 8)
+    left = names + bar + 8
+    span = max(1, width - left - 2)
+    heading = "scores" if len(best) == len(labels) else f"best {len(best)} of {len(labels)} scores"
+    seconds = (
+        f"last {lines.duration(decision.offset - windows[-span:][0].offset)}" if windows else ""
+    )
+    page = [Text.assemble(" ", text(heading, FAINT, left), (f"{seconds:>{span}}", FAINT))]
+    for label in filter(best.__contains__, labels):
+        style, score = colour(label, labels), decision.scores[label]
+        now = (text(label, style, names), " ", widgets.bar(score, bar, style), f" {score:4.0%}  ")
+        page.append(Text.assemble(" ", *now, widgets.lane(label, windows, labels, span)))
+    timeline = widgets.decisions(windows, labels, span)
+    return [*page, Text.assemble(" ", text("timeline", FAINT, left), timeline)]
+
+
+def _overview(board: Board, sources: list[Source], width: int, room: int) -> list[Text]:
+    alike = Counter(source.name for source in sources)
+    names = [s.name if alike[s.name] == 1 else f"{s.name} {s.endpoint[-5:]}" for s in sources]
+    left = min(width // 4, max(_MARGIN - 2, *map(cell_len, names)))
+    span = max(1, width - left - 47)
+    heading = f" {'source':{left}} {'hearing':12} {'level, dBFS':18}  {'votes':10} timeline"
+    page = [_GAP, text(heading, FAINT)]
+    shown = len(sources) if len(sources) < room else max(1, room - 2)
+    for name, source in zip(names[:shown], sources, strict=False):
+        row = Text.assemble(" ", text(name, "bold", left), " ")
+        if (decision := source.decision) and board.is_listening(source):
+            badge = widgets.badge(decision.label, source.labels)
+            votes = widgets.votes(decision)
+            badge.truncate(12, overflow="ellipsis", pad=True)
+            votes.truncate(10, overflow="crop", pad=True)
+            timeline = widgets.decisions(list(source.windows), source.labels, span)
+            page.append(
+                Text.assemble(row, badge, " ", _level(source, 13), "  ", votes, " ", timeline)
+            )
+        else:
+            page.append(row + text(*_health(board, source)))
+    if shown < len(sources):
+        page.append(text(f" and {len(sources) - shown} more in a taller window", FAINT))
+    return page
+
+
+def _level(source: Source, width: int) -> Text:
+    newest = source.snapshot or source.decision
+    level = newest.level_db if newest else widgets.FLOOR_DB
+    gate = source.status.gate_db if source.status else None
+    return widgets.meter(level, gate, max(width, 4)) + f" {level:4.0f}"
+
+
+def _health(board: Board, source: Source) -> tuple[str, str]:
+    """The state in words, and its style."""
+    if board.is_stale(source):
+        stopped = source.status and source.status.state == "stopping"
+        quiet = lines.duration(board.now - source.heard_at)
+        return f"{'stopped' if stopped else 'not publishing'}: no message for {quiet}", "red"
+    words = lines.state_and_reason(source.status) if source.status else "listening"
+    return words, "green" if board.is_listening(source) else "yellow"
+
+
+def _events(board: Board, rows: int, name_sources: bool) -> list[Text]:
+    labels = {source.name: source.labels for source in board.sources.values()}
+    page: list[Text] = []
+    for event in islice(reversed(board.events), max(1, rows)):
+        when = f"{lines.clock(event.time)}  {event.source + '  ' if name_sources else ''}"
+        label = text(event.label, colour(event.label, labels.get(event.source, ())))
+        what = f" {lines.what_happened(event)}"
+        page.append(_row("" if page else "events", text(when, FAINT), label, what))
+    return page or [_row("events", ("none yet", FAINT))]
+
+
+def _footer(board: Board, width: int) -> Text:
+    # The sources of one daemon share its counters.
+    daemons = {s.endpoint: s.status for s in board.sources.values() if s.status}.values()
+    losses = {
+        "device overflows": sum(status.lost.device_overflows for status in daemons),
+        "overrun samples": sum(status.lost.ring_overrun_samples for status in daemons),
+        "stale samples": sum(status.lost.stale_samples for status in daemons),
+        "samples in outages": sum(status.lost.outage_samples for status in daemons),
+        "missed messages": board.missed,
+    }
+    if lost := " · ".join(f"{name} {count:,}" for name, count in losses.items() if count):
+        health = text(lost, "yellow")
+    elif daemons:
+        tick = max(status.ticks.mean_us for status in daemons)
+        health = text(f"nothing lost · {tick:.0f} µs a tick", FAINT)
+    else:
+        health = text("no status yet", FAINT)
+    return _rule(health, "Ctrl-C quits", width)
+
+
+def _rule(left: Text, right: str, width: int) -> Text:
+    note = text(right, FAINT)
+    fill = "─" * max(1, width - left.cell_len - note.cell_len - 4)
+    return Text.assemble(" ", left, (f" {fill} ", FAINT), note)
+
+
+def _row(heading: str, *parts: Text | str | tuple[str, str]) -> Text:
+    return Text.assemble((f" {heading}".ljust(_MARGIN), FAINT), *parts)
+
+
+def _paragraph(heading: str, words: str, style: str, width: int) -> list[Text]:
+    wrapped = textwrap.wrap(printable(words), max(20, width - _MARGIN - 1), max_lines=4)
+    return [_row("" if n else heading, text(line, style)) for n, line in enumerate(wrapped)]
+
+
+def _natural_order(source: Source) -> tuple[str, str, int, str]:
+    """Channel 2 before channel 10."""
+    daemon, _, channel = source.name.partition("/")
+    return daemon, source.endpoint, len(channel), channel

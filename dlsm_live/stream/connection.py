@@ -1,0 +1,102 @@
+"""A SUB socket to one daemon, and how that connection is doing."""
+
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Literal
+
+import zmq
+from zmq.utils.monitor import parse_monitor_message
+
+from dlsm_live.errors import UsageError
+from dlsm_live.stream.keys import KeyPair
+from dlsm_live.stream.messages import DEFAULT_ENDPOINT, Message, decode
+
+ConnectionState = Literal["waiting", "connected", "refused", "foreign"]
+
+BACKLOG = 20_000
+RETRY_SECONDS = 1.0
+_STATE_AFTER: dict[int, ConnectionState] = {
+    zmq.EVENT_CLOSED: "waiting",
+    zmq.EVENT_DISCONNECTED: "waiting",
+    zmq.EVENT_HANDSHAKE_SUCCEEDED: "connected",
+    zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL: "refused",
+    zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL: "refused",
+    zmq.EVENT_HANDSHAKE_FAILED_AUTH: "refused",
+}
+
+
+class Connection:
+    def __init__(
+        self,
+        context: "zmq.Context[zmq.Socket[bytes]]",
+        endpoint: str,
+        topics: Iterable[str],
+        keys: tuple[bytes, KeyPair] | None,
+    ) -> None:
+        """`keys` are the daemon's public key and our own pair. No topics means all."""
+        self.endpoint = endpoint
+        self.state: ConnectionState = "waiting"
+        self.socket = context.socket(zmq.SUB)
+        self.socket.rcvhwm = BACKLOG
+        self.socket.ipv6 = "[" in endpoint
+        # A subscriber never sends, so only keep-alives reveal that the other machine lost power.
+        self.socket.tcp_keepalive = 1
+        self.socket.tcp_keepalive_idle = self.socket.tcp_keepalive_intvl = 5
+        if keys:
+            self.socket.curve_serverkey = keys[0]
+            self.socket.curve_publickey, self.socket.curve_secretkey = keys[1]
+        for prefix in [f"{topic} " for topic in topics] or [""]:
+            self.socket.subscribe(prefix)
+        address = f"inproc://monitor-{id(self)}"
+        self.socket.monitor(address, sum(_STATE_AFTER))
+        self.monitor = context.socket(zmq.PAIR)
+        self.monitor.rcvhwm = 0  # A full monitor would block ZeroMQ's own thread.
+        self.monitor.connect(address)
+        self._dial()
+
+    def read(self, limit: int) -> list[Message]:
+        """The messages that have arrived, without waiting."""
+        messages = []
+        with suppress(zmq.Again):
+            for _ in range(limit):
+                try:
+                    messages.append(decode(self.socket.recv(zmq.DONTWAIT)))
+                except ValueError:
+                    self.state = "foreign"
+        if messages and self.state == "foreign":
+            self.state = "connected"
+        return messages
+
+    def update_state(self) -> None:
+        while self.monitor.poll(0):
+            event = parse_monitor_message(self.monitor.recv_multipart())["event"]
+            if not (self.state == "refused" and event == zmq.EVENT_DISCONNECTED):
+                self.state = _STATE_AFTER[event]
+
+    def retry_if_refused(self) -> None:
+        """ZeroMQ gives up after a refusal, but the daemon may be given our key later."""
+        if self.state == "refused" and time.monotonic() > self._dialled + RETRY_SECONDS:
+            self.reconnect()
+
+    def reconnect(self) -> None:
+        """Start again, dropping whatever is on its way."""
+        with suppress(zmq.ZMQError):
+            self.socket.disconnect(self.endpoint)
+        self._dial()
+
+    def close(self) -> None:
+        self.socket.monitor(None, 0)
+        self.socket.close(linger=0)
+        self.monitor.close(linger=0)
+
+    def _dial(self) -> None:
+        self._dialled = time.monotonic()
+        try:
+            self.socket.connect(self.endpoint)
+        except (zmq.ZMQError, UnicodeError):
+            self.close()
+            raise UsageError(
+                f"cannot connect to {self.endpoint}: an endpoint looks like "
+                f"{DEFAULT_ENDPOINT} or ipc:///path/to/socket"
+            ) from None
