@@ -7,6 +7,9 @@ from dataclasses import dataclass, replace
 
 from dlsm_live.errors import DlsmError, UsageError
 
+MODEL_RATE = 22050
+# Whatever is behind them, ALSA's plug-ins claim 32 channels (PulseAudio), 64 (PipeWire) or 128.
+_SERVER_CHANNELS = (32, 64)
 _CARD_NUMBER = re.compile(r"\s*\(hw:\d+,\d+\)$")
 BUSY_ADVICE = "it may be unplugged, or in use by another program, perhaps the dlsm-live service"
 
@@ -23,9 +26,17 @@ class Device:
 
     @property
     def usual_channels(self) -> int:
-        """ALSA's plug-ins (default, pulse, pipewire) claim 32 or more, whatever is behind them."""
-        is_plug_in = self.host == "ALSA" and not _CARD_NUMBER.search(self.full_name)
-        return 2 if is_plug_in and self.channels >= 32 else self.channels
+        return 2 if self._is_plug_in and self.channels >= 32 else self.channels
+
+    @property
+    def usual_rate(self) -> int:
+        """A sound server's rate is made up. It resamples well, so let that happen only once."""
+        is_server = self._is_plug_in and self.channels in _SERVER_CHANNELS
+        return MODEL_RATE if is_server else self.rate
+
+    @property
+    def _is_plug_in(self) -> bool:
+        return self.host == "ALSA" and not _CARD_NUMBER.search(self.full_name)
 
 
 def with_names(devices: Iterable[Device]) -> list[Device]:

@@ -1,18 +1,19 @@
 """Capture through PortAudio, reopened by name whenever it is lost."""
 
+import gc
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from dlsm_live.audio.devices import BUSY_ADVICE, Device, choose
+from dlsm_live.audio.devices import BUSY_ADVICE, MODEL_RATE, Device, choose
 from dlsm_live.audio.portaudio import HUNG_ADVICE, PortAudioMissingError, input_devices
 from dlsm_live.audio.ring import Ring
 from dlsm_live.audio.source import MAX_LAG_SECONDS, Source
 from dlsm_live.errors import DlsmError, UsageError
 
-CALLBACK_SECONDS = 128 / 22050  # One tick.
+CALLBACK_SECONDS = 128 / MODEL_RATE  # One tick.
 RETRY_SECONDS = 0.5
 HUNG_SECONDS = 15.0
 # Some back ends report a latency that they cannot have.
@@ -93,6 +94,8 @@ class Microphone(Source):
             if lost:
                 self._report(f"lost the input device {device.name!r}; {BUSY_ADVICE}")
             stream.close()  # This aborts: stop() would wait for audio that may never come.
+        del stream
+        gc.collect()  # A stream and its callback form a cycle, which holds on to the ring.
         if lost or not ring.head[0]:
             time.sleep(RETRY_SECONDS)
 
@@ -105,7 +108,7 @@ class Microphone(Source):
                 f"{device.name!r} has no channel {channels}; it has {device.channels}, "
                 "counted from 1"
             )
-        ring = Ring(device.name, self._rate or device.rate, channels, self._wake)
+        ring = Ring(device.name, self._rate or device.usual_rate, channels, self._wake)
         stream = None
         try:
             stream = sounddevice.RawInputStream(

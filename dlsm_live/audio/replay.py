@@ -29,9 +29,7 @@ class Replay(Source):
                     self._play(ring, block[start : start + step])
 
     def _play(self, ring: Ring, frames: NDArray[np.float32]) -> None:
-        while ring.unread + len(frames) > ring.capacity and not self._closed:
-            self._nudged.wait()
-            self._nudged.clear()
+        self._wait_for_room(ring, len(frames))
         now = time.monotonic()
         self._due += len(frames) / ring.rate
         if not self._real_time or now - self._due > MAX_LAG_SECONDS:

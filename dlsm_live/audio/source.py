@@ -43,6 +43,11 @@ class Source(ABC):
     def supervise(self, seconds: float) -> None:  # noqa: B027
         """Called by the reader as time passes; raises if the thread is beyond recovery."""
 
+    def _wait_for_room(self, ring: Ring, frames: int) -> None:
+        while ring.unread + frames > ring.capacity and not self._closed:
+            self._nudged.wait()
+            self._nudged.clear()
+
     def _run(self) -> None:
         try:
             self._produce()

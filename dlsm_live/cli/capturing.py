@@ -1,5 +1,6 @@
 """What the commands that open a microphone share."""
 
+import faulthandler
 import os
 import sys
 import traceback
@@ -37,6 +38,7 @@ def silence_libraries() -> None:
     sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
     with open(os.devnull, "w") as nowhere:  # noqa: PTH123
         os.dup2(nowhere.fileno(), 2)
+    faulthandler.enable(sys.stderr)  # A crash inside a library still leaves a trace.
 
 
 @contextmanager

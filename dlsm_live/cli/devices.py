@@ -7,7 +7,7 @@ import click
 
 from dlsm_live.audio.devices import BUSY_ADVICE, Device
 from dlsm_live.audio.portaudio import HUNG_ADVICE, input_devices
-from dlsm_live.cli.capturing import exit_at_end
+from dlsm_live.cli.capturing import exit_at_end, silence_libraries
 from dlsm_live.cli.terminal import printable
 from dlsm_live.errors import DlsmError
 
@@ -17,6 +17,7 @@ PATIENCE_SECONDS = 10
 @click.command()
 def command() -> None:
     """List the audio inputs, with the name to pass to --device. A * marks the default."""
+    silence_libraries()
     with exit_at_end():
         devices = _ask_portaudio()
         if not devices:
@@ -30,7 +31,7 @@ def command() -> None:
 
 def _row(device: Device) -> tuple[str, str, str, str]:
     name = f"{'*' if device.is_default else ' '} {shlex.quote(printable(device.name))}"
-    return name, str(device.usual_channels), str(device.rate), device.host
+    return name, str(device.usual_channels), str(device.usual_rate), device.host
 
 
 def _ask_portaudio() -> list[Device]:

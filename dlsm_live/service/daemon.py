@@ -1,5 +1,6 @@
 """The one loop that reads audio, classifies it and publishes the result."""
 
+import gc
 import logging
 import signal
 import sys
@@ -61,6 +62,7 @@ class Daemon:
         """Listen until a signal comes or the input ends."""
         self._waker.on_signals(STOP_SIGNALS, lambda: self._stop("asked to stop"))
         self._waker.on_signals((signal.SIGHUP,), self._ask_reload)
+        gc.freeze()  # Going through numba's objects would hold up the audio for 50 ms.
         self._notifier.ready()
         if self._listener.settings.wait_for_subscriber:
             self._wait_for_subscriber()
@@ -162,7 +164,7 @@ class Daemon:
         if settings.input:
             check_channel(settings, self._listener.channels)
         model = load_model(settings.model)
-        self._publisher.change(settings.access())
+        self._publisher.change(settings.access(), before_closing=self._listener.flush)
         self._listener.configure(settings, model)
         if not settings.input and settings.microphone != old.microphone:
             self._capture.switch(open_source(settings, strict=False))

@@ -1,8 +1,9 @@
 """The daemon's end of the stream."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass
 from typing import Self
 
 import zmq
@@ -71,13 +72,16 @@ class Publisher:
                 woken = True
         return woken, wants_status
 
-    def change(self, access: Access) -> None:
-        """Apply new access, or raise and keep the old."""
+    def change(self, access: Access, before_closing: Callable[[], None]) -> None:
+        """Apply new access, or raise and keep the old. Adding to it disturbs no subscriber."""
         old = self._access
-        if old.clients <= access.clients and access == replace(old, clients=access.clients):
+        keeps_all = old.clients <= access.clients and {*old.endpoints} <= {*access.endpoints}
+        if keeps_all and old.keys == access.keys:
+            self._bind([endpoint for endpoint in access.endpoints if endpoint not in old.endpoints])
             self._access = access
             return
         # Only closing the socket cuts off a key that was withdrawn. The others reconnect.
+        before_closing()
         self.close()
         try:
             self._open(access)
@@ -102,11 +106,22 @@ class Publisher:
         for watched in (self._socket, self._gatekeeper, self._wake_descriptor):
             if watched is not None:
                 self._poller.register(watched, zmq.POLLIN)
+        self.endpoints: list[str] = []
         try:
-            self.endpoints = [bind(self._socket, endpoint) for endpoint in access.endpoints]
+            self._bind(access.endpoints)
         except DlsmError:
             self.close()
             raise
+
+    def _bind(self, endpoints: Iterable[str]) -> None:
+        """All of them, or none."""
+        bound = []
+        with ExitStack() as undo:
+            for endpoint in endpoints:
+                bound.append(bind(self._socket, endpoint))
+                undo.callback(self._socket.unbind, bound[-1])
+            undo.pop_all()
+        self.endpoints += bound
 
     def _encrypt(self, keys: KeyPair) -> zmq.Socket[bytes]:
         """CURVE alone admits any client. ZeroMQ asks the socket returned here about each one."""

@@ -29,12 +29,14 @@ def test_twins_are_told_apart_by_number_and_never_swapped():
 
 
 def test_a_big_interface_is_believed_but_a_plug_in_is_not():
-    assert [d.usual_channels for d in machine("X32 (hw:1,0)", "pulse", channels=32)] == [32, 2]
+    devices = machine("X32 (hw:1,0)", "pulse", channels=32) + machine("default", channels=128)
+    opened = [(device.usual_channels, device.usual_rate) for device in devices]
+    assert opened == [(32, 48_000), (2, 22_050), (2, 48_000)]
 
 
 def test_the_list_marks_the_default_and_quotes_names_for_the_shell():
     with virtual_mic() as mic:
-        mic.name_devices([("USB Mic (hw:1,0)", "vmic")])
+        mic.name_devices([("USB Mic", "vmic")])
         lines = run_cli("devices", env=mic.env, check=True).stdout.splitlines()
     assert any(line.startswith("* default ") for line in lines)
     assert any(line.startswith("  'USB Mic' ") for line in lines)

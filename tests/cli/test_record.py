@@ -21,7 +21,7 @@ from tests.tools.sound_servers import virtual_mic
 
 def test_it_records_one_channel_exactly_for_the_seconds_asked(tmp_path):
     ramp = np.arange(60 * RATE) / 2**23 + 0.25
-    options = ("--seconds", 1.5, "--channel", 2, "--sample-rate", RATE)
+    options = ("--seconds", 1.5, "--channel", 2)
     with virtual_mic(channels=2) as mic, mic.playing(np.column_stack([1 + 0 * ramp, ramp])):
         result = run_cli("record", tmp_path, "flûte à bec", *options, env=mic.env, check=True)
     (path,) = (tmp_path / "flûte à bec").iterdir()
@@ -48,14 +48,14 @@ def test_it_keeps_what_it_has(tmp_path, ending, code):
         started([*PROGRAM, "record", tmp_path, "flute"], env=mic.env) as process,
     ):
         (path,) = wait_until(lambda: list(tmp_path.glob("flute/*.wav")))
-        wait_until(lambda: path.stat().st_size > 3 * 44_100)
+        wait_until(lambda: path.stat().st_size > 3 * RATE)
         if ending == "device lost":
             mic.signal(signal.SIGKILL)
         else:
             process.send_signal(signal.SIGINT if ending == "Ctrl-C" else signal.SIGKILL)
         assert process.wait(DEADLINE) == code
     recorded = read_audio(path)
-    assert len(recorded) > 40_000
+    assert len(recorded) > 0.9 * RATE
     assert np.abs(recorded).max() > 0.01
 
 

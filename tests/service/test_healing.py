@@ -16,7 +16,7 @@ def test_the_sound_server_is_killed_25_times(mic):
         for _ in range(25):
             faults.survive(faults.killed_server, mic, live)
             usage.append(resources(live.process.pid))
-        last = live.stop()
+        last, log = live.stop(), live.log
     (descriptors, threads, memory), (last_descriptors, last_threads, last_memory) = (
         usage[4],
         usage[-1],
@@ -25,8 +25,8 @@ def test_the_sound_server_is_killed_25_times(mic):
     assert last_memory < memory + 3
     assert len(live.seen("event", state="end")) >= 25
     assert last["lost"]["outage_samples"] > 0
-    assert all(line.startswith("dlsm-live: ") for line in live.log)
-    assert len(live.log) <= 25 * 6
+    assert all(line.startswith("dlsm-live: ") for line in log)
+    assert len(log) <= 25 * 6
 
 
 @pytest.mark.parametrize("fault", [faults.frozen_server, faults.suspended_source])
@@ -39,7 +39,7 @@ def test_a_stall_is_noticed_and_outlived(mic, fault):
 
 
 def test_after_a_pause_it_skips_to_the_present_and_counts_the_gap(mic):
-    with daemon("--sample-rate", mic.rate, env=mic.env) as live:
+    with daemon(env=mic.env) as live:
         with mic.playing(sound("flute", 60)):
             live.until("event", label="flute")
             live.process.send_signal(signal.SIGSTOP)
@@ -89,17 +89,17 @@ def test_it_waits_for_a_server_that_is_down_at_the_start(mic):
 
 
 def test_a_named_device_is_awaited_and_followed_but_never_swapped(mic):
-    """The USB microphone is late at boot, is unplugged, and comes back as another card."""
+    """The USB microphone is late at boot, is unplugged, and comes back later in the list."""
     with daemon("--device", "usb", env=mic.env) as live:
         reason = live.until("status", state="no_device")["reason"]
         assert "no input device matches 'usb'" in reason
         assert "in use by another program" in reason
         mic.plug_in("first")
-        mic.name_devices([("USB Mic (hw:1,0)", "first")])
+        mic.name_devices([("USB Mic", "first")])
         with mic.playing(sound("flute", 60), sink="first"):
             assert live.until("status", active="flute")["device"] == "USB Mic"
 
-        mic.name_devices([("USB Webcam (hw:1,0)", "vmic")])
+        mic.name_devices([("USB Webcam", "vmic")])
         mic.signal(signal.SIGKILL)
         live.until("status", state="no_device")
         mic.restart()
@@ -107,7 +107,7 @@ def test_a_named_device_is_awaited_and_followed_but_never_swapped(mic):
             for _ in range(3):
                 assert live.until("status")["state"] == "no_device"
             mic.plug_in("first")
-            mic.name_devices([("USB Webcam (hw:1,0)", "vmic"), ("USB Mic (hw:2,0)", "first")])
+            mic.name_devices([("USB Webcam", "vmic"), ("USB Mic", "first")])
             with mic.playing(sound("flute", 60), sink="first"):
                 live.until("status", active="flute")
         live.stop()

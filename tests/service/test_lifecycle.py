@@ -47,7 +47,7 @@ def test_a_reload_changes_the_model_and_a_bad_one_changes_nothing(tmp_path, long
     assert len({m["run"] for m in live.messages}) == 1
 
 
-def test_a_reload_moves_the_endpoint_or_keeps_it_if_the_new_one_is_taken(tmp_path, long_flute):
+def test_a_reload_adds_an_endpoint_without_a_gap_and_can_drop_one(tmp_path, long_flute):
     settings, first, second = tmp_path / "settings.toml", free_endpoint(), free_endpoint()
     settings.write_text(f'bind = "{first}"')
     with daemon("--input", long_flute, "--config", settings, endpoint=first) as live:
@@ -58,8 +58,15 @@ def test_a_reload_moves_the_endpoint_or_keeps_it_if_the_new_one_is_taken(tmp_pat
         live.until("snapshot")
         reload(live)
         with Reader(second) as reader:
-            assert reader.until("snapshot")["run"] == live.until("snapshot")["run"]
-        live.stop()
+            assert reader.until("snapshot")["run"] == live.until("event", state="start")["run"]
+            live.until("status", active="flute")
+            settings.write_text(f'bind = "{second}"')
+            reload(live)
+            reader.catch_up()
+            reader.until("snapshot")
+        live.catch_up()
+        live.assert_whole()
+        assert live.receive(0.5) is None
 
 
 def test_reloads_change_the_device_and_leak_nothing(tmp_path, mic):

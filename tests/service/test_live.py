@@ -12,7 +12,7 @@ from tests.helpers import RATE, error_line, read_audio, run_cli, sound, write_au
 from tests.tools.daemons import daemon
 from tests.tools.sound_servers import jack_playing, jack_server, virtual_mic
 
-PASSAGES = [("flute", 5.0), ("silence", 3.0), ("bass", 5.0), ("silence", 3.0)]
+PASSAGES = [("flute", 4.5), ("silence", 3.0), ("bass", 4.5), ("silence", 3.0)]
 
 
 def performance(rate):
@@ -100,7 +100,7 @@ def test_zeros_are_no_signal_but_a_quiet_room_is_not(mic):
         assert "below the gate" in quiet["reason"]
         assert quiet["levels_db"][0] < quiet["gate_db"]
         live.stop()
-    assert sum("no signal" in line for line in live.log) == 1
+        assert sum("no signal" in line for line in live.log) == 1
     assert not live.seen("event")
 
 

@@ -127,6 +127,7 @@ def test_only_listed_keys_get_messages_and_a_reload_can_withdraw_one(tmp_path, l
         Reader(endpoint, **eve) as unlisted,
         Reader(endpoint) as keyless,
     ):
+        withdrawn.until("status", active="flute")
         live.until("window", seq=withdrawn.until("window")["seq"] + 5)
         assert unlisted.receive(0) is keyless.receive(0) is None
         (tmp_path / "clients/bob.key").unlink()
@@ -136,5 +137,4 @@ def test_only_listed_keys_get_messages_and_a_reload_can_withdraw_one(tmp_path, l
         withdrawn.catch_up()
         live.until("window", seq=live.until("window")["seq"] + 5)
         assert withdrawn.receive(0) is unlisted.receive(0) is keyless.receive(0) is None
-        live.until("status", active="flute")
-        live.stop()
+        assert withdrawn.seen("event")[-1]["state"] == "end"

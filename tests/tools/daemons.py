@@ -1,6 +1,7 @@
 """A real daemon in its own process, read through a plain SUB socket."""
 
 import json
+import os
 import signal
 import tempfile
 import time
@@ -75,13 +76,13 @@ class Reader:
 
 
 class RunningDaemon(Reader):
-    def __init__(self, process, endpoint, log_path, **options):
+    def __init__(self, process, endpoint, log_file, **options):
         super().__init__(endpoint, **options)
-        self.process, self.endpoint, self._log_path = process, endpoint, log_path
+        self.process, self.endpoint, self._log_file = process, endpoint, log_file
 
     @property
     def log(self):
-        return self._log_path.read_text().splitlines()
+        return os.pread(self._log_file.fileno(), 1 << 20, 0).decode().splitlines()
 
     def check_alive(self):
         assert self.process.poll() is None or self.socket.poll(500), self.log
@@ -107,9 +108,9 @@ def daemon(*arguments, endpoint=None, socket_options=None, program=PROGRAM, **op
         endpoint = free_endpoint()
         arguments = (*arguments, "--bind", endpoint)
     with (
-        tempfile.NamedTemporaryFile() as log,
+        tempfile.TemporaryFile() as log,
         started([*program, "run", *arguments], **{"stderr": log} | options) as process,
-        RunningDaemon(process, endpoint, Path(log.name), **socket_options or {}) as running,
+        RunningDaemon(process, endpoint, log, **socket_options or {}) as running,
     ):
         yield running
 

@@ -23,11 +23,9 @@ def frozen_server(mic):
 
 @contextmanager
 def suspended_source(mic):
-    mic.pactl("suspend-source", "vmic.monitor", "1")
-    mic.pactl("suspend-sink", "vmic", "1")
+    mic.pactl("suspend-sink", "vmic", "1")  # The microphone is this sink's monitor.
     yield
     mic.pactl("suspend-sink", "vmic", "0")
-    mic.pactl("suspend-source", "vmic.monitor", "0")
 
 
 def survive(fault, mic, live, lasting=0.0):

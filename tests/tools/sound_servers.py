@@ -100,7 +100,7 @@ def jack_server(folder, rate):
     """A stereo device that refuses every rate but its own. Yields its clients' environment."""
     need("jackd", "jack_wait")
     name = f"dlsm-test-{os.getpid()}"
-    (folder / "asound.conf").write_text("")
+    (folder / "asound.conf").write_text("pcm.absent { type hw card 31 }")  # PortAudio needs one.
     env = os.environ | {
         "JACK_DEFAULT_SERVER": name,
         "JACK_NO_START_SERVER": "1",
