@@ -24,8 +24,9 @@ SUFFIXES = frozenset(_SUFFIX_TEXT.split())
 # Formats that hold their own audio. Playlists would make FFmpeg open other files and URLs.
 _DEMUXERS = "aac,aiff,amr,ape,asf,au,caf,flac,matroska,mov,mp3,mpegts,nut,ogg,w64,wav,wv"
 _OPTIONS = {"format_whitelist": _DEMUXERS, "protocol_whitelist": "none", "max_probe_packets": "1"}
-# max_size is the bytes in a WAV packet: large for speed, small for delay.
-_FILE_OPTIONS = _OPTIONS | {"max_size": "262144", "analyzeduration": "1"}
+# max_size is the bytes in a WAV packet. Few packets are fast, but FFmpeg searches all of the first
+# for other formats, and a pipe must wait for each to fill.
+_FILE_OPTIONS = _OPTIONS | {"max_size": "16384", "analyzeduration": "1"}
 _PIPE_OPTIONS = _OPTIONS | {"max_size": "1024", "probesize": "32"}
 _BLOCK_SAMPLES = 1 << 17
 _RATES = range(1_000, 768_001)
@@ -130,8 +131,9 @@ class AudioFile:
     def _drain(self, waiting: av.AudioFifo) -> Iterator[Block]:
         if (frame := waiting.read()) is not None:
             samples = frame.to_ndarray()
-            planar = frame.format.is_planar
-            yield _to_float(samples.T if planar else samples.reshape(-1, self.channels))
+            if frame.format.is_planar:
+                samples = np.stack(list(samples), axis=1)  # Several times faster than a transpose.
+            yield _to_float(samples.reshape(-1, self.channels))
 
     def _check_signature(self, signature: bytes) -> None:
         if not signature:
@@ -144,16 +146,14 @@ class AudioFile:
         try:
             yield
         except av.FFmpegError:
-            raise DlsmError(
-                f"{self.name}: is not an audio file, or is cut off or damaged"
-            ) from None
+            raise DlsmError(f"{self.name}: is not an audio file, or is cut off") from None
         except OSError as error:
             raise DlsmError(f"{self.name}: {error.strerror}") from None
 
 
 def _to_float(samples: NDArray[np.generic]) -> Block:
     with np.errstate(over="ignore", invalid="ignore"):
-        block = samples.astype(np.float32, order="C")
+        block = samples.astype(np.float32, copy=False)
     if samples.dtype.kind == "u":
         block -= 128
     if samples.dtype.kind != "f":

@@ -54,7 +54,7 @@ def command(
         plots.check_writable(labels)
 
     from dlsm_live.cli.offline import batch, label_track, picture
-    from dlsm_live.engine.model import load_model
+    from dlsm_live.engine.model_file import load_model
 
     loaded = load_model(model)
     track = label_track.LabelTrack(loaded)

@@ -18,7 +18,8 @@ def command(model: str, as_json: bool) -> None:
     Needs no microphone, makes no sound, and does not disturb a daemon that is already running.
     """
     events: list[Event] = []
-    watch_own_daemon(["--input", str(CLIP), "--name", "demo", "--model", model], as_json, events)
+    options = ["--input", str(CLIP), "--name", "demo", "--model", model]
+    watch_own_daemon("demo", options, as_json=as_json, events=events)
     if not as_json:
         played = [f"{name} for {end - start:.1f} s" for name, (start, end) in PASSAGES.items()]
         heard = [f"{e.label} for {e.duration:.1f} s" for e in events if e.state == "end"]

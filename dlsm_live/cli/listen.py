@@ -12,4 +12,4 @@ def command(options: tuple[str, ...]) -> None:
 
     Takes the options of `dlsm-live run`. Other programs can subscribe only if you give --bind.
     """
-    watch_own_daemon(options, as_json=False, events=None)
+    watch_own_daemon("listen", options)

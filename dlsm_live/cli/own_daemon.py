@@ -17,7 +17,9 @@ from dlsm_live.stream.subscriber import Subscriber
 _EXIT_SECONDS = 5
 
 
-def watch_own_daemon(options: Sequence[str], as_json: bool, events: list[Event] | None) -> None:
+def watch_own_daemon(
+    title: str, options: Sequence[str], *, as_json: bool = False, events: list[Event] | None = None
+) -> None:
     """Run `dlsm-live run OPTIONS` on a private endpoint, and collect its events if asked to."""
     as_view = not as_json and follow.has_screen()
     with follow.until_stopped(), ExitStack() as stack:
@@ -36,7 +38,7 @@ def watch_own_daemon(options: Sequence[str], as_json: bool, events: list[Event] 
             warn("starting the daemon; the first start takes longer, as it compiles its kernels")
         if first := next(filter(None, messages), None):
             if as_view:
-                follow.show_view(stream, chain([first], messages), "a daemon of its own")
+                follow.show_view(stream, chain([first], messages), title)
             else:
                 follow.print_lines(stream, chain([first], messages), as_json)
         if daemon.returncode:

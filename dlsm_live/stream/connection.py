@@ -1,12 +1,12 @@
 """A SUB socket to one daemon, and how that connection is doing."""
 
+import sys
 import time
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Literal
 
 import zmq
-from zmq.utils.monitor import parse_monitor_message
 
 from dlsm_live.errors import UsageError
 from dlsm_live.stream.keys import KeyPair
@@ -70,7 +70,8 @@ class Connection:
 
     def update_state(self) -> None:
         while self.monitor.poll(0):
-            event = parse_monitor_message(self.monitor.recv_multipart())["event"]
+            # pyzmq's parser for these would import asyncio, and slow every start.
+            event = int.from_bytes(self.monitor.recv_multipart()[0][:2], sys.byteorder)
             if not (self.state == "refused" and event == zmq.EVENT_DISCONNECTED):
                 self.state = _STATE_AFTER[event]
 

@@ -42,7 +42,5 @@ class LabelTrack(Observer):
                 self.passages.append(Passage(self._start, end, message.label))
 
     def write(self, path: Path) -> None:
-        rows = (
-            f"{start:.3f}\t{end:.3f}\t{printable(label)}\n" for start, end, label in self.passages
-        )
+        rows = (f"{p.start:.3f}\t{p.end:.3f}\t{printable(p.label)}\n" for p in self.passages)
         path.write_text("".join(rows), encoding="utf-8")

@@ -122,7 +122,8 @@ def _votes(axes: "Axes", trace: Trace, colours: dict[str, str]) -> None:
     shades = [colours[label] for label in trace.model.labels]
     heights = np.vstack([means, means[-1]]).T
     axes.stackplot(edges * SNAPSHOT_SECONDS, heights, colors=shades, step="post", linewidth=0)
-    axes.set(ylim=(0, len(trace.model.liquids.leak)), ylabel="votes")
+    liquids = len(trace.model.liquids.leak)
+    axes.set(ylim=(0, liquids), yticks=[0, liquids // 2, liquids], ylabel="votes")
 
 
 def _decisions(

@@ -1,5 +1,6 @@
 """The loops that carry a subscriber's messages to the screen."""
 
+import os
 import signal
 import sys
 import time
@@ -92,5 +93,8 @@ def show_view(stream: Subscriber, messages: Feed, title: str) -> None:
             # Draw after a burst, or during one that has no end.
             if board.now - drawn_at >= (_IDLE_SECONDS if message else _FRAME_SECONDS):
                 board.connections, board.missed = stream.connections, stream.missed
+                # rich would believe an exported COLUMNS, which a resize does not change.
+                width, height = os.get_terminal_size()
+                console.size = width or 80, height or 24
                 screen.update(draw(board, *console.size))
                 drawn_at = board.now

@@ -43,8 +43,8 @@ def draw(board: Board, width: int, height: int) -> Text:
     body += troubles
     if sources:
         body += [_GAP, *_events(board, height - len(body) - 3, len(sources) > 1)]
-    if len(body) > height - 2:
-        body = [line for line in body if line is not _GAP]
+    while len(body) > height - 2 and (gaps := [n for n, line in enumerate(body) if line is _GAP]):
+        del body[gaps[0]]
     body = (body + [_GAP] * height)[: max(0, height - 2)]
     header = _rule(text("dlsm-live", "bold"), board.title, width)
     page = [header, *body, _footer(board, width)][:height]
@@ -55,7 +55,8 @@ def draw(board: Board, width: int, height: int) -> Text:
 
 def _detail(board: Board, source: Source, width: int, room: int) -> list[Text]:
     status, decision = source.status, source.decision
-    about = f"  {status.device or 'no device'} · model {status.model}" if status else ""
+    device = _short((status and status.device) or "no device")
+    about = f"  {device} · model {_short(status.model)}" if status else ""
     page = [_GAP, _row("source", text(source.name, "bold"), text(about, FAINT))]
     page += _paragraph("state", *_health(board, source), width)
     if decision is None or not board.is_listening(source):
@@ -63,64 +64,67 @@ def _detail(board: Board, source: Source, width: int, room: int) -> list[Text]:
     held = f"  for {lines.duration(decision.offset - source.label_since)}" if source.windows else ""
     why = f" · {_WHY[decision.label]}" if decision.label in _WHY else ""
     page += [_GAP, _row("hearing", widgets.badge(decision.label, source.labels), held + why), _GAP]
+    meter = _level(source, min(60, width - _MARGIN - 24))
     gate = f" · gate ┃ {status.gate_db:.0f}" if status else ""
-    page.append(
-        _row("level", _level(source, min(60, width - _MARGIN - 24)), " dBFS", (gate, FAINT))
-    )
+    page.append(_row("level", meter, " dBFS", (gate, FAINT)))
     if status and len(status.levels_db) > 1:
         levels = (f"{number}: {level:.0f}" for number, level in enumerate(status.levels_db, 1))
         page.append(_row("channels", text("   ".join(levels))))
     tally = " · ".join(f"{name} {n}" for name, n in Counter(decision.votes).most_common() if n)
-    page += [_row("votes", widgets.votes(decision, " "), text(f" {tally or 'none'}", FAINT)), _GAP]
+    page.append(
+        _row("votes", widgets.votes(decision, " "), " " if tally else "none", text(tally, FAINT))
+    )
     used = sum(line is not _GAP for line in page)
-    return page + _scores(source, decision, width, max(1, room - used - 3))
+    return [*page, _GAP, *_scores(source, decision, width, max(1, room - used - 3))]
 
 
 def _scores(source: Source, decision: Decision, width: int, rows: int) -> list[Text]:
     """Each class's score now and over time, above the decisions over time."""
-    labels, windows = source.labels, list(source.windows)
+    labels = source.labels
     best = sorted(labels, key=decision.scores.__getitem__, reverse=True)[:rows]
     names = min(16, max([_MARGIN - 2, *map(cell_len, labels)]))
     bar = max(4, width // 8)
     left = names + bar + 8
     span = max(1, width - left - 2)
+    windows = list(source.windows)[-span:]
     heading = "scores" if len(best) == len(labels) else f"best {len(best)} of {len(labels)} scores"
-    seconds = (
-        f"last {lines.duration(decision.offset - windows[-span:][0].offset)}" if windows else ""
-    )
+    seconds = f"last {lines.duration(decision.offset - windows[0].offset)}" if windows else ""
     page = [Text.assemble(" ", text(heading, FAINT, left), (f"{seconds:>{span}}", FAINT))]
     for label in filter(best.__contains__, labels):
         style, score = colour(label, labels), decision.scores[label]
         now = (text(label, style, names), " ", widgets.bar(score, bar, style), f" {score:4.0%}  ")
         page.append(Text.assemble(" ", *now, widgets.lane(label, windows, labels, span)))
     timeline = widgets.decisions(windows, labels, span)
-    return [*page, Text.assemble(" ", text("timeline", FAINT, left), timeline)]
+    return [*page, _GAP, Text.assemble(" ", text("timeline", FAINT, left), timeline)]
 
 
 def _overview(board: Board, sources: list[Source], width: int, room: int) -> list[Text]:
     alike = Counter(source.name for source in sources)
-    names = [s.name if alike[s.name] == 1 else f"{s.name} {s.endpoint[-5:]}" for s in sources]
-    left = min(width // 4, max(_MARGIN - 2, *map(cell_len, names)))
-    span = max(1, width - left - 47)
+    names = [
+        source.name if alike[source.name] == 1 else f"{source.name} at {source.endpoint[6:]}"
+        for source in sources
+    ]
+    left = min(width // 3, max(_MARGIN - 2, *map(cell_len, names)))
     heading = f" {'source':{left}} {'hearing':12} {'level, dBFS':18}  {'votes':10} timeline"
     page = [_GAP, text(heading, FAINT)]
     shown = len(sources) if len(sources) < room else max(1, room - 2)
     for name, source in zip(names[:shown], sources, strict=False):
-        row = Text.assemble(" ", text(name, "bold", left), " ")
-        if (decision := source.decision) and board.is_listening(source):
-            badge = widgets.badge(decision.label, source.labels)
-            votes = widgets.votes(decision)
-            badge.truncate(12, overflow="ellipsis", pad=True)
-            votes.truncate(10, overflow="crop", pad=True)
-            timeline = widgets.decisions(list(source.windows), source.labels, span)
-            page.append(
-                Text.assemble(row, badge, " ", _level(source, 13), "  ", votes, " ", timeline)
-            )
-        else:
-            page.append(row + text(*_health(board, source)))
+        summary = _summary(board, source, width - left - 3)
+        page.append(Text.assemble(" ", text(name, "bold", left), " ", summary))
     if shown < len(sources):
         page.append(text(f" and {len(sources) - shown} more in a taller window", FAINT))
     return page
+
+
+def _summary(board: Board, source: Source, width: int) -> Text:
+    decision = source.decision
+    if decision is None or not board.is_listening(source):
+        return text(*_health(board, source))
+    badge, votes = widgets.badge(decision.label, source.labels), widgets.votes(decision)
+    badge.truncate(12, overflow="ellipsis", pad=True)
+    votes.truncate(10, overflow="crop", pad=True)
+    now = Text.assemble(badge, " ", _level(source, 13), "  ", votes, " ")
+    return now + widgets.decisions(list(source.windows), source.labels, max(1, width - len(now)))
 
 
 def _level(source: Source, width: int) -> Text:
@@ -184,6 +188,11 @@ def _row(heading: str, *parts: Text | str | tuple[str, str]) -> Text:
 def _paragraph(heading: str, words: str, style: str, width: int) -> list[Text]:
     wrapped = textwrap.wrap(printable(words), max(20, width - _MARGIN - 1), max_lines=4)
     return [_row("" if n else heading, text(line, style)) for n, line in enumerate(wrapped)]
+
+
+def _short(name: str) -> str:
+    """A device's name as it is, or a file's without its folders."""
+    return name.rpartition("/")[2] if name.startswith("/") else name
 
 
 def _natural_order(source: Source) -> tuple[str, str, int, str]:

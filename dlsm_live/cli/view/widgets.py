@@ -80,7 +80,9 @@ def decisions(windows: Sequence[Decision], labels: Sequence[str], width: int) ->
         if label in (SILENCE, UNDECIDED):
             line.append(("·" if label == SILENCE else "?") * length, FAINT)
         else:
-            name = Text(printable(label))
+            name = text(label)
+            if name.cell_len > length:
+                name = name[:1]
             name.truncate(length, overflow="crop", pad=True)
             line.append(name.plain, f"reverse {colour(label, labels)}")
     return line

@@ -1,0 +1,137 @@
+import json
+import os
+import subprocess
+
+import numpy as np
+import pytest
+
+from dlsm_live import Classifier
+from dlsm_live.demo import CLIP, PASSAGES
+from dlsm_live.stream.messages import decode
+from tests.helpers import (
+    PROGRAM,
+    RATE,
+    error_line,
+    read_audio,
+    run_cli,
+    sound,
+    started,
+    write_audio,
+)
+
+
+def results(finished):
+    return [json.loads(line) for line in finished.stdout.splitlines()]
+
+
+def test_the_same_playing_gets_the_same_label_however_it_was_saved(tmp_path):
+    for instrument in PASSAGES:
+        folder, plain = tmp_path / instrument, sound(instrument)
+        for rate in (8_000, 11_025, 16_000, 22_050, 32_000, 44_100, 48_000, 96_000, 192_000):
+            write_audio(folder / f"{rate}.wav", sound(instrument, rate=rate), rate)
+        for suffix in ("flac", "mp3", "ogg", "m4a", "aiff"):
+            write_audio(folder / f"coded.{suffix}", sound(instrument, rate=48_000), 48_000)
+        write_audio(folder / "sixth of eight.wav", np.outer(plain, np.arange(8) == 5))
+        write_audio(folder / "offset.wav", plain + 0.3)
+        write_audio(folder / "late.wav", np.concatenate([np.zeros(300 * RATE), plain]))
+        broken = plain.copy()
+        broken[5000::9000], broken[7000::9000] = np.nan, np.inf
+        write_audio(folder / "not finite.wav", broken, codec="pcm_f32le")
+    finished = run_cli("classify", "--json", ".", cwd=tmp_path)
+    assert (finished.returncode, finished.stderr) == (0, "")
+    labels = {result["file"]: result["label"] for result in results(finished)}
+    assert len(labels) == 36
+    assert labels == {file: file.split("/")[0] for file in labels}
+    assert all(sum(r["scores"].values()) == pytest.approx(1, abs=1e-4) for r in results(finished))
+
+
+def test_each_sample_format_gets_a_label_or_is_named(shared):
+    finished = run_cli("classify", "--json", shared / "formats")
+    problems = finished.stderr.splitlines()
+    assert len(results(finished)) + len(problems) == 54
+    assert len([line for line in problems if "too short" not in line]) == 3
+    assert finished.stderr.count("RIFX") == 3
+
+
+def test_bad_files_are_named_and_do_not_stop_the_rest(tmp_path):
+    write_audio(tmp_path / "Flûte.WAV", sound("flute"))
+    write_audio(tmp_path / "z quiet.flac", np.zeros(RATE))
+    write_audio(tmp_path / "short.wav", sound("bass", 0.05))
+    write_audio(tmp_path / "header.wav", [])
+    os.truncate(write_audio(tmp_path / "cut.wav", sound("bass")), 100_000)
+    for name in ("empty.wav", ".DS_Store", "._x.wav", "notes.txt"):
+        (tmp_path / name).touch()
+    (tmp_path / "bare").mkdir()
+    finished = run_cli("classify", "--json", "absent.wav", "bare", ".", cwd=tmp_path)
+    assert finished.returncode == 1
+    assert [(result["file"], result["label"]) for result in results(finished)] == [
+        ("Flûte.WAV", "flute"),
+        ("cut.wav", "bass"),
+        ("z quiet.flac", "silence"),
+    ]
+    causes = ["bare: there are no audio", "absent.wav: No such file", "cut.wav: is cut off"]
+    causes += ["empty.wav: is empty", "header.wav: is empty", "short.wav: is too short"]
+    for cause, line in zip(causes, finished.stderr.splitlines(), strict=True):
+        assert cause in line
+
+
+@pytest.mark.parametrize("options", [[], ["--json"], ["--timeline"]])
+def test_odd_file_names_stay_text(tmp_path, options):
+    path = write_audio(tmp_path / "a.wav", sound("flute", 1))
+    path.rename(tmp_path / os.fsdecode(b"\x1b[2J\xc2\x9b\xff\n.wav"))
+    finished = run_cli("classify", *options, tmp_path)
+    assert finished.returncode == 0
+    assert all(line.isprintable() and "[2J" in line for line in finished.stdout.split("\n")[:-1])
+
+
+def test_the_timeline_is_what_the_classifier_gives_also_from_a_pipe():
+    with CLIP.open("rb") as clip, started(["cat"], stdin=clip) as cat:
+        finished = run_cli("classify", "--timeline", "--model", "paper", "-", stdin=cat.stdout)
+    printed = [decode(b" " + line.encode()) for line in finished.stdout.splitlines()]
+    classifier = Classifier("paper", source="-", run=printed[0].run, start_time=0)
+    assert printed == classifier.process(read_audio(CLIP)) + classifier.flush()
+
+
+def test_the_label_track_lines_up_with_the_audio_and_the_picture_is_drawn(tmp_path):
+    track, picture = tmp_path / "labels.txt", tmp_path / "picture.svg"
+    assert run_cli("classify", CLIP, "--labels", track, "--plot", picture).returncode == 0
+    rows = [line.split("\t") for line in track.read_text().splitlines()]
+    assert [label for _, _, label in rows] == list(PASSAGES)
+    flute, bass = ((float(start), float(end)) for start, end, _ in rows)
+    assert flute == pytest.approx(PASSAGES["flute"], abs=0.5)  # Sooner than its event can be.
+    assert flute[1] < bass[0] < bass[1] < PASSAGES["bass"][1] + 0.5
+    assert all(word in picture.read_text() for word in ("spectrum", "spikes", "votes", "decisions"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "words"),
+    [
+        ([CLIP, CLIP, "--plot", "a.png"], 2, "one audio file"),
+        ([CLIP, "--labels", "take.wav"], 2, "must end in .txt"),
+        ([CLIP, "--plot", "take.wav"], 2, "must end in one of .png"),
+        ([CLIP, "--plot", "absent/a.png"], 1, "cannot write absent/a.png"),
+        ([CLIP, "--model", CLIP], 1, "not a dlsm-live model"),
+    ],
+)
+def test_mistakes_get_one_line_and_write_nothing(tmp_path, arguments, code, words):
+    assert words in error_line(run_cli("classify", *arguments, cwd=tmp_path), code)
+    assert not list(tmp_path.iterdir())
+
+
+def test_three_hours_take_no_more_memory_than_a_minute(tmp_path):
+    def peak_megabytes(minutes):
+        path = write_audio(tmp_path / "a.wav", sound("flute", 60, 8000), 8000, "pcm_u8", minutes)
+        # Through a small parent, since a child's peak starts at its parent's.
+        script = (
+            "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        )
+        words = subprocess.check_output(
+            [PROGRAM[0], "-c", script, *PROGRAM, "classify", path]
+        ).split()
+        path.unlink()
+        assert words[0] == b"flute"
+        return int(words[-1]) / 1024
+
+    peak_megabytes(1)  # Compiling the kernels takes more than either.
+    assert peak_megabytes(180) < peak_megabytes(1) + 10

@@ -1,0 +1,39 @@
+import json
+import signal
+import socket
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from dlsm_live.demo import CLIP
+from tests.helpers import DEADLINE, PROGRAM, error_line, run_cli, started
+
+
+def test_the_demo_hears_flute_then_bass_while_the_default_port_is_taken():
+    with socket.socket() as holder:
+        with suppress(OSError):  # Then someone else holds it already.
+            holder.bind(("127.0.0.1", 5757))
+            holder.listen()
+        result = run_cli("demo", "--json")
+    assert (result.returncode, result.stderr) == (0, "")
+    messages = [json.loads(line) for line in result.stdout.splitlines()]
+    events = [f"{m['label']} {m['state']}" for m in messages if m["topic"] == "event"]
+    assert events == ["flute start", "flute end", "bass start", "bass end"]
+    assert [m["seq"] for m in messages if m["topic"] == "snapshot"] == list(range(58))
+
+
+def test_the_daemons_own_complaint_is_passed_on():
+    assert "cannot open the model absent" in error_line(run_cli("demo", "--model", "absent"))
+    assert "--chanel" in error_line(run_cli("listen", "--chanel", "2"), 2)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP])
+def test_listen_takes_its_daemon_with_it(stop):
+    with started([*PROGRAM, "listen", "--input", CLIP, "--name", "den"]) as listen:
+        assert "  den  " in listen.stdout.readline()
+        daemon = int(subprocess.check_output(["pgrep", "-P", str(listen.pid)]))
+        listen.send_signal(stop)
+        assert listen.wait(DEADLINE) == 0
+    assert not Path(f"/proc/{daemon}").exists()

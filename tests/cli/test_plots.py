@@ -1,0 +1,25 @@
+import numpy as np
+
+from dlsm_live import Classifier
+from dlsm_live.cli.offline import picture
+from dlsm_live.cli.plots import plot_confusion
+from dlsm_live.engine.model import HOP
+from tests.helpers import RATE, sound
+
+
+def test_the_confusion_matrix_shows_shares_and_takes_any_name(tmp_path):
+    path, names = tmp_path / "confusion.svg", ["$\\nope$", "尺八"]
+    plot_confusion(path, names, [*names, "silence"], np.array([[1500, 500, 0], [0, 0, 0]]), "title")
+    assert all(words in path.read_text() for words in ("75.0%", "1,500", "25.0%", "$\\nope$"))
+
+
+def test_a_long_trace_keeps_few_ticks_and_the_right_ones():
+    classifier, samples = Classifier(), sound("flute", 60)
+    trace = picture.Trace(classifier.model)
+    for block in np.array_split(samples, 7):
+        trace.hear(block, RATE)
+    assert trace.stride == 8
+    classifier.process(samples[: 101 * trace.stride * HOP])
+    np.testing.assert_array_equal(trace.bands[100], classifier.stepper.bands)
+    spikes = classifier.stepper.spikes
+    np.testing.assert_array_equal(trace.spikes[100], spikes[spikes < trace.neurons])
