@@ -116,12 +116,12 @@ def clips(folder: Path, scale: float) -> Iterator[Row]:
 
 def long(folder: Path, scale: float) -> Iterator[Row]:
     minute, minutes = music(60, 44_100), max(1, round(60 * scale))
-    for name, suffix, length in (
-        ("MP3", "mp3", minutes),
-        ("WAV", "wav", 1),
-        ("WAV", "wav", 3 * minutes),
+    for name, length in (
+        ("MP3", minutes),
+        ("WAV", 1),
+        ("WAV", 3 * minutes),
     ):
-        path = write_audio(folder / f"long.{suffix}", minute, 44_100, repeat=length)
+        path = write_audio(folder / f"long.{name.lower()}", minute, 44_100, repeat=length)
         cost = classify(path, one_core=True)
         speed = f"{60 * length / cost.seconds:,.0f} times real time"
         yield f"`classify`, {length} min of 44.1 kHz stereo {name}, one core", f"{cost}; {speed}"

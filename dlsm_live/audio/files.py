@@ -177,5 +177,5 @@ def find_audio(folder: str | Path) -> list[Path]:
         visited.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         paths = (Path(parent, name) for name in names if not name.startswith("."))
-        found += (path for path in paths if path.suffix.lower() in SUFFIXES)
+        found += (path for path in paths if path.suffix.lower() in SUFFIXES and not path.is_fifo())
     return sorted(found)

@@ -38,8 +38,7 @@ def test_one_source_shows_everything_in_80_by_24():
     [
         (status(state="no_device", reason="unplugged"), "no device: unplugged"),
         (status(lost=LostAudio(stale_samples=4410)), "stale samples 4,410"),
-        (decision(label="silence"), "below the gate"),
-        (decision(label="other"), "none of the instruments"),
+        (status(reason="the level is below the gate"), "listening: the level is below the gate"),
     ],
 )
 def test_it_says_why_nothing_is_detected(message, words):

@@ -12,16 +12,10 @@ from dlsm_live.cli.terminal import printable
 from dlsm_live.cli.view import lines, widgets
 from dlsm_live.cli.view.board import Board, Source
 from dlsm_live.cli.view.widgets import FAINT, text
-from dlsm_live.labels import OTHER, SILENCE, UNDECIDED
 from dlsm_live.stream.messages import Decision
 
 _MARGIN = 10
 _GAP = Text()
-_WHY = {
-    SILENCE: "the level is below the gate",
-    UNDECIDED: "the liquids do not agree",
-    OTHER: "a sound, but none of the instruments",
-}
 
 
 def draw(board: Board, width: int, height: int) -> Text:
@@ -35,12 +29,13 @@ def draw(board: Board, width: int, height: int) -> Text:
     ][: height // 3]
     room = height - len(troubles) - 3
     if not sources:
-        body = [_GAP, _row("", text("Waiting for the first message…"))]
+        body = [] if troubles else [_GAP, _row("", "Waiting for the first message…")]
     elif len(sources) == 1:
         body = _detail(board, sources[0], width, room)
     else:
         body = _overview(board, sources, width, room)
-    body += troubles
+    if troubles:
+        body += [_GAP, *troubles]
     if sources:
         body += [_GAP, *_events(board, height - len(body) - 3, len(sources) > 1)]
     while len(body) > height - 2 and (gaps := [n for n, line in enumerate(body) if line is _GAP]):
@@ -62,8 +57,7 @@ def _detail(board: Board, source: Source, width: int, room: int) -> list[Text]:
     if decision is None or not board.is_listening(source):
         return page
     held = f"  for {lines.duration(decision.offset - source.label_since)}" if source.windows else ""
-    why = f" · {_WHY[decision.label]}" if decision.label in _WHY else ""
-    page += [_GAP, _row("hearing", widgets.badge(decision.label, source.labels), held + why), _GAP]
+    page += [_GAP, _row("hearing", widgets.badge(decision.label, source.labels), held), _GAP]
     meter = _level(source, min(60, width - _MARGIN - 24))
     gate = f" · gate ┃ {status.gate_db:.0f}" if status else ""
     page.append(_row("level", meter, " dBFS", (gate, FAINT)))

@@ -15,6 +15,7 @@ FLOOR_DB = -90.0
 _CLIPPING_DB = -3.0
 _HEIGHTS = " ▁▂▃▄▅▆▇█"
 _MOST_VOTES = 32
+_SHORTEST_NAME = 6  # Cut to less, a name reads worse than its initial.
 
 
 def text(content: object, style: str = "", width: int | None = None) -> Text:
@@ -80,10 +81,8 @@ def decisions(windows: Sequence[Decision], labels: Sequence[str], width: int) ->
         if label in (SILENCE, UNDECIDED):
             line.append(("·" if label == SILENCE else "?") * length, FAINT)
         else:
-            name = text(label)
-            if name.cell_len > length:
-                name = name[:1]
-            name.truncate(length, overflow="crop", pad=True)
+            fits = length >= min(len(label), _SHORTEST_NAME)
+            name = text(label if fits else label[:1], width=length)
             line.append(name.plain, f"reverse {colour(label, labels)}")
     return line
 
