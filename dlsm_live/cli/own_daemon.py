@@ -35,7 +35,7 @@ def watch_own_daemon(
         stream = stack.enter_context(Subscriber(endpoint, topics))
         messages = _until_exit(daemon, stream, events)
         if sys.stderr.isatty():
-            warn("starting the daemon; the first start takes longer, as it compiles its kernels")
+            warn("starting the daemon (the first time, it compiles its kernels)")
         if first := next(filter(None, messages), None):
             if as_view:
                 follow.show_view(stream, chain([first], messages), title)

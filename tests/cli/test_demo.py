@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -11,12 +12,13 @@ from dlsm_live.demo import CLIP
 from tests.helpers import DEADLINE, PROGRAM, error_line, run_cli, started
 
 
-def test_the_demo_hears_flute_then_bass_while_the_default_port_is_taken():
+def test_the_demo_hears_flute_then_bass_without_portaudio_or_the_default_port(tmp_path):
+    (tmp_path / "sounddevice.py").write_text("raise OSError('PortAudio library not found')")
     with socket.socket() as holder:
         with suppress(OSError):  # Then someone else holds it already.
             holder.bind(("127.0.0.1", 5757))
             holder.listen()
-        result = run_cli("demo", "--json")
+        result = run_cli("demo", "--json", env=os.environ | {"PYTHONPATH": str(tmp_path)})
     assert (result.returncode, result.stderr) == (0, "")
     messages = [json.loads(line) for line in result.stdout.splitlines()]
     events = [f"{m['label']} {m['state']}" for m in messages if m["topic"] == "event"]

@@ -51,6 +51,7 @@ def test_an_old_decision_is_never_shown_as_current():
     assert "not publishing" in shown(board)
     assert "flute" not in shown(board)
     assert "flute" not in shown(board_with(decision(), status(state="no_signal")))
+    assert "quiet" not in shown(board_with(status(reason="quiet"), decision(offset=3.2)))
 
 
 def test_several_sources_get_a_row_each_in_channel_order():

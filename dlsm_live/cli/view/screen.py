@@ -134,8 +134,13 @@ def _health(board: Board, source: Source) -> tuple[str, str]:
         stopped = source.status and source.status.state == "stopping"
         quiet = lines.duration(board.now - source.heard_at)
         return f"{'stopped' if stopped else 'not publishing'}: no message for {quiet}", "red"
-    words = lines.state_and_reason(source.status) if source.status else "listening"
-    return words, "green" if board.is_listening(source) else "yellow"
+    status = source.status
+    if status and status.state != "listening":
+        return lines.state_and_reason(status), "yellow"
+    # A reason from before the label changed would contradict it.
+    if status is None or status.offset < source.label_since:
+        return "listening", "green"
+    return lines.state_and_reason(status), "green"
 
 
 def _events(board: Board, rows: int, name_sources: bool) -> list[Text]:
