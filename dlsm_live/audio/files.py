@@ -130,6 +130,8 @@ class AudioFile:
 
     def _drain(self, waiting: av.AudioFifo) -> Iterator[Block]:
         if (frame := waiting.read()) is not None:
+            if frame.format.name.startswith("s64"):
+                raise DlsmError(f"{self.name}: 64-bit integer samples are not read; use 32 bits")
             samples = frame.to_ndarray()
             if frame.format.is_planar:
                 samples = np.stack(list(samples), axis=1)  # Several times faster than a transpose.

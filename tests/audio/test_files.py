@@ -96,6 +96,11 @@ def test_playlists_and_text_are_not_audio(tmp_path, monkeypatch, name, text):
         read_audio(name)
 
 
+def test_64_bit_integers_are_refused_by_name(tmp_path):
+    with pytest.raises(DlsmError, match="64-bit integer"):
+        read_audio(write_audio(tmp_path / "a.wav", sound("flute", 1), codec="pcm_s64le"))
+
+
 def test_a_name_is_never_a_url(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_audio("real.wav", sound("flute", 1))
