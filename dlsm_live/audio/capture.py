@@ -52,6 +52,7 @@ class Capture:
 
     def _start(self, source: Source) -> None:
         self.source = source
+        self.has_delivered = False
         self._ring: Ring | None = None
         self._gap: float | None = 0.0
         self._overflows = 0
@@ -119,7 +120,7 @@ class Capture:
             return None
         # The wall clock is read anew each time, so that `end_time` follows it when it steps.
         block = Block(ring.take(frames), ring.rate, time.time() - (now - captured_at), self._gap)
-        self._gap = None
+        self._gap, self.has_delivered = None, True
         if not live:
             self.source.nudge()
         return block

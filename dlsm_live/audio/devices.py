@@ -1,5 +1,6 @@
 """Input devices, and how a name picks one of them."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -31,8 +32,17 @@ class Device:
     @property
     def usual_rate(self) -> int:
         """A sound server's rate is made up. It resamples well, so let that happen only once."""
-        is_server = self._is_plug_in and self.channels in _SERVER_CHANNELS
-        return MODEL_RATE if is_server else self.rate
+        return MODEL_RATE if self._is_server else self.rate
+
+    @property
+    def is_one_source_of_a_server(self) -> bool:
+        """Not the server's default input, whichever that is, but one that the user has named."""
+        is_named = self.full_name not in ("default", "pulse", "pipewire")
+        return self._is_server and (is_named or "PULSE_SOURCE" in os.environ)
+
+    @property
+    def _is_server(self) -> bool:
+        return self._is_plug_in and self.channels in _SERVER_CHANNELS
 
     @property
     def _is_plug_in(self) -> bool:
@@ -53,8 +63,8 @@ def choose(devices: list[Device], wanted: str | None, *, exactly: bool = False) 
             if device.is_default:
                 return device
         raise DlsmError(
-            f"there is no default input device; {BUSY_ADVICE}, or the sound server may be down "
-            "(`dlsm-live devices` lists the inputs)"
+            f"there is no default input device; {BUSY_ADVICE}; or the sound server is down, or is "
+            "a desktop's, which only `dlsm-live service install --user` can reach"
         )
     matches = _matches(devices, wanted, exactly)
     if len(matches) > 1:

@@ -87,10 +87,12 @@ class Microphone(Source):
             stream, ring = self._open(device)
         # From now on only this very device will do, though a part of its name may match others.
         self._wanted, self._found = self._wanted and device.name, True
-        if not self._closed:
-            self._nudged.wait()
+        gone, interval = False, RETRY_SECONDS if device.is_one_source_of_a_server else None
+        while not (gone or self._closed or self._nudged.wait(interval)):
+            with self._supervised():
+                gone = not _can_open(device)
         with self._supervised():
-            lost = not stream.active
+            lost = gone or not stream.active
             if lost:
                 self._report(f"lost the input device {device.name!r}; {BUSY_ADVICE}")
             stream.close()  # This aborts: stop() would wait for audio that may never come.
@@ -108,6 +110,7 @@ class Microphone(Source):
                 f"{device.name!r} has no channel {channels}; it has {device.channels}, "
                 "counted from 1"
             )
+        self.channels = device.channels
         ring = Ring(device.name, self._rate or device.usual_rate, channels, self._wake)
         stream = None
         try:
@@ -151,3 +154,14 @@ class Microphone(Source):
             ring.write(data, now - latency if 0 < latency < MAX_INPUT_LATENCY_SECONDS else now)
 
         return callback
+
+
+def _can_open(device: Device) -> bool:
+    """When a source goes, PulseAudio quietly moves its streams to another. New ones fail."""
+    import sounddevice
+
+    try:
+        sounddevice.check_input_settings(device.index, channels=1)
+    except sounddevice.PortAudioError:
+        return False
+    return True

@@ -19,6 +19,7 @@ class Replay(Source):
 
     def _produce(self) -> None:
         with AudioFile(self.name) as audio:
+            self.channels = audio.channels
             ring = self.ring = Ring(audio.name, audio.rate, audio.channels, self._wake)
             self._real_time, self._due = not audio.is_pipe, time.monotonic()
             step = audio.rate // STEPS_PER_SECOND if self._real_time else audio.rate

@@ -20,6 +20,7 @@ class Source(ABC):
         self.name = name
         self.ring: Ring | None = None  # Replaced after every break in the audio.
         self.problem = ""  # Why no audio is coming.
+        self.channels = 0  # The most that it can give, once that is known.
         self.overflows = 0
         self.finished = False
         self.failure: Exception | None = None

@@ -114,8 +114,7 @@ class Daemon:
         self._report(capture.problem)
         if self._reload_asked:
             self._reload()
-        # Nothing can be said before the next snapshot, so sleeping until then costs no delay.
-        may_sleep = self._capture.wake_after(listener.frames_needed if listener.channels else 1)
+        may_sleep = self._capture.wake_after(listener.frames_needed)
         until_status = self._status_due - time.monotonic()
         self._wait(min(POLL_SECONDS, max(until_status, 0.002)) if may_sleep else 0.0)
 
@@ -127,7 +126,7 @@ class Daemon:
                 self._logged.clear()
             self._problem, self._status_due = problem, 0.0
         now = time.monotonic()
-        if not (problem or self._listener.channels):  # Still opening: no state would be true.
+        if not (problem or self._capture.has_delivered):  # Still opening: no state would be true.
             self._status_due = now + POLL_SECONDS
             return
         outline = self._health.outline(problem)
@@ -161,8 +160,8 @@ class Daemon:
         old = self._listener.settings
         if settings.input != old.input:
             raise UsageError("the input can change only with a restart")
-        if settings.input:
-            check_channel(settings, self._listener.channels)
+        if settings.device == old.device:
+            check_channel(settings, self._capture.source.channels)
         model = load_model(settings.model)
         self._publisher.change(settings.access(), before_closing=self._listener.flush)
         self._listener.configure(settings, model)

@@ -67,6 +67,8 @@ class Service:
         yield f"running and enabled: see `{self._command('systemctl', 'status')}`"
         if self._user:
             yield "to start it at boot, before you log in: `loginctl enable-linger`"
+        else:
+            yield "it uses ALSA directly; on a desktop, uninstall it and install with --user"
 
     def uninstall(self) -> Iterator[str]:
         if not self.unit_path.exists():

@@ -1,5 +1,6 @@
 """One classifier for each source that the settings ask for, all on one timeline."""
 
+import math
 import secrets
 import time
 from collections.abc import Callable, Iterable
@@ -12,6 +13,9 @@ from dlsm_live.engine.model import HOP, RATE, Model
 from dlsm_live.errors import UsageError
 from dlsm_live.service.settings import Settings
 from dlsm_live.stream.messages import Message, TickTiming
+
+# Many channels are worked through as they come, so that the last is not late.
+MAX_BLOCK_SAMPLES = 1 << 19
 
 
 @dataclass
@@ -40,8 +44,15 @@ class Listener:
 
     @property
     def frames_needed(self) -> int:
-        """The ears are in step, so the first speaks for all."""
-        return self.ears[0].classifier.frames_until_snapshot
+        """How much audio to sleep for. Nothing can be said before the next snapshot.
+
+        Waking a tick early leaves one tick to do, on warm caches, when the snapshot is due.
+        """
+        if not self.channels:
+            return 1
+        due = self.ears[0].classifier.frames_until_snapshot  # The ears are in step.
+        tick = math.ceil(HOP * self.rate / RATE)
+        return min(due - tick if due > tick else due, MAX_BLOCK_SAMPLES // self.channels)
 
     def configure(self, settings: Settings, model: Model) -> None:
         self.settings, self.model = settings, model

@@ -113,11 +113,11 @@ def _read(file: Path) -> dict[str, Any]:
 def _checked(key: str, value: Any, where: str) -> Any:
     if key in _LISTS and isinstance(value, str):
         value = [value]
+    if key == "channel" and isinstance(value, str):  # A flag's number comes as text.
+        value = int(value) if value.isdecimal() and len(value) < 9 else value.lower()
     try:
         return msgspec.convert(value, _TYPES[key], strict=False)
     except msgspec.ValidationError:
-        if key == "channel" and isinstance(value, str) and value.isdecimal() and len(value) < 9:
-            return _checked(key, int(value), where)
         expected = _TYPES[key].__metadata__[-1].description
         raise UsageError(f"{where} must be {expected}, not {value!r}") from None
 

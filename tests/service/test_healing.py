@@ -89,25 +89,23 @@ def test_it_waits_for_a_server_that_is_down_at_the_start(mic):
 
 
 def test_a_named_device_is_awaited_and_followed_but_never_swapped(mic):
-    """The USB microphone is late at boot, is unplugged, and comes back later in the list."""
+    """The USB microphone is late at boot, is unplugged beside another, and comes back."""
     with daemon("--device", "usb", env=mic.env) as live:
         reason = live.until("status", state="no_device")["reason"]
         assert "no input device matches 'usb'" in reason
         assert "in use by another program" in reason
-        mic.plug_in("first")
+        unplug = mic.plug_in("first")
         mic.name_devices([("USB Mic", "first")])
         with mic.playing(sound("flute", 60), sink="first"):
             assert live.until("status", active="flute")["device"] == "USB Mic"
 
-        mic.name_devices([("USB Webcam", "vmic")])
-        mic.signal(signal.SIGKILL)
+        mic.name_devices([("USB Webcam", "vmic"), ("USB Mic", "first")])
+        unplug()
         live.until("status", state="no_device")
-        mic.restart()
         with mic.playing(sound("bass", 60)):
             for _ in range(3):
                 assert live.until("status")["state"] == "no_device"
             mic.plug_in("first")
-            mic.name_devices([("USB Webcam", "vmic"), ("USB Mic", "first")])
             with mic.playing(sound("flute", 60), sink="first"):
                 live.until("status", active="flute")
         live.stop()

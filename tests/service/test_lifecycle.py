@@ -81,8 +81,12 @@ def test_reloads_change_the_device_and_leak_nothing(tmp_path, mic):
             live.until("status", device=device)
             live.until("snapshot")
             usage.append(resources(live.process.pid))
+        settings.write_text('device = "right"\nchannel = 99')
+        assert "not reloaded" in reload(live)
+        live.until("snapshot")
         live.stop()
-    assert usage[-1][:2] == usage[1][:2]
+    # The least of several, since a named source is probed now and then through a second stream.
+    assert min(usage[-4:])[:2] == min(usage[:4])[:2]
     assert usage[-1][2] < usage[5][2] + 8
 
 

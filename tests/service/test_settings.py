@@ -40,6 +40,7 @@ def test_a_file_from_notepad_with_values_as_people_type_them(load):
     text = 'name = "Küche"\r\nchannel = "2"\r\ngate-db = "-50"\r\nbind = "ipc://x"\r\n'
     expected = Settings(name="Küche", channel=2, gate_db=-50, bind=("ipc://x",))
     assert load(text, "utf-8-sig") == expected
+    assert load('channel = "Each"').channel == "each"
 
 
 def test_paths_start_from_the_files_folder(load, tmp_path):

@@ -22,6 +22,12 @@ chmod 755 /run/vmic
 echo 'pcm.!default { type pulse server "unix:/run/vmic/native" }' > /etc/asound.conf
 while :; do paplay /opt/app/flute.wav; done
 """
+USER_SESSION = """
+echo bob:x:54321:54321::/home/bob:/bin/sh >> /etc/passwd; echo bob:x:54321: >> /etc/group
+install -d -o bob -m 700 /home/bob /run/bob
+systemd-run --uid=bob -p Delegate=yes -p Type=notify -E XDG_RUNTIME_DIR=/run/bob \\
+    /usr/lib/systemd/systemd --user
+"""
 
 
 @pytest.fixture(scope="module")
@@ -84,6 +90,21 @@ def test_the_life_of_the_system_service(box):
     assert box.path(SETTINGS).read_text() == "name = 'mine'"
     assert (show("LoadState"), show("ActiveState")) == ("not-found", "inactive")
     assert not box.output("find /etc/systemd /var/cache /run -name 'dlsm-live*'")
+
+
+def test_the_user_service_runs_from_a_home_and_leaves_nothing_behind(box):
+    box.output(USER_SESSION)
+    box.output("cp -r /opt/app /home/bob/venv")
+    bob = (
+        "setpriv --reuid=bob --regid=bob --clear-groups env HOME=/home/bob XDG_RUNTIME_DIR=/run/bob"
+    )
+    service = f"{bob} /home/bob/venv/bin/python -m dlsm_live service"
+    assert "needs root" in error_line(box.run(f"{bob} dlsm-live service install"))
+    assert "enable-linger" in box.output(f"{service} install --user")
+    assert box.output(f"{bob} systemctl --user is-enabled dlsm-live") == "enabled"
+    wait_until(lambda: hears_flute(box))
+    box.output(f"{service} uninstall --user")
+    assert not box.output("find /home/bob/.c* -name 'dlsm-live*'; pgrep -u bob python || true")
 
 
 def test_it_starts_from_a_read_only_install_with_no_home(box):
