@@ -1,6 +1,4 @@
-"""What happens between an instrument and the samples: amplifiers, rooms, microphones and noise."""
-
-import functools
+"""What happens between an instrument and the samples: amplifiers, rooms and microphones."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,14 +30,11 @@ def white(rng: Random, length: int = LENGTH) -> Floats:
     return rng.standard_normal(length, np.float32)
 
 
-def wander(rng: Random, hertz: float, length: int = LENGTH) -> Floats:
-    """A smooth random curve of unit size that turns about `hertz` times a second."""
-    step = max(int(RATE / hertz), 1)
-    knots = white(rng, length // step + 3)
-    ramp = (1 - np.cos(np.arange(step, dtype=np.float32) * np.float32(np.pi / step))) / 2
-    curve: Floats = (knots[:-1, None] + np.diff(knots)[:, None] * ramp).ravel()
-    start = rng.integers(step)
-    return curve[start : start + length]
+def fade_out(rng: Random, note: Floats) -> int:
+    """Releases a note in place. Returns the samples that this takes."""
+    length = min(int(RATE * log_uniform(rng, 0.015, 0.08)), len(note) // 2)
+    note[len(note) - length :] *= np.linspace(1, 0, length, dtype=np.float32)
+    return length
 
 
 def high_pass(hertz: float, order: int) -> Floats:
@@ -97,12 +92,6 @@ def invent_room(rng: Random) -> Spectrum:
     return transform(tail)
 
 
-@functools.cache
-def invented_rooms(seed: int) -> list[Spectrum]:
-    rng = np.random.default_rng(seed)
-    return [invent_room(rng) for _ in range(200)]
-
-
 def overdrive(rng: Random, samples: Floats) -> Floats:
     drive = log_uniform(rng, 0.7, 4) / (float(np.abs(samples).max()) + 1e-12)
     lean = rng.uniform(0, 0.3)
@@ -110,47 +99,13 @@ def overdrive(rng: Random, samples: Floats) -> Floats:
     return driven
 
 
-def hiss(rng: Random) -> Spectrum:
-    """Steady noise, from white to a rumble."""
-    noise = white(rng, 2 * len(HERTZ)).view(np.complex64)
+def noise(rng: Random, response: Floats) -> Floats:
+    """Steady noise of unit level with the given spectrum."""
+    samples = restore(white(rng, 2 * len(HERTZ)).view(np.complex64) * response)
+    return samples / np.float32(rms(samples))
+
+
+def hiss(rng: Random) -> Floats:
+    """Anything from white noise to a rumble."""
     tilt = np.maximum(HERTZ, log_uniform(rng, 10, 200)) ** np.float32(rng.uniform(-1.1, 0.1))
-    shaped: Spectrum = noise * (tilt * colour(rng, 3))
-    return shaped
-
-
-def tone(hertz: float, amplitudes: NDArray[np.floating], rng: Random) -> Floats:
-    """A perfectly steady series of harmonics."""
-    table = np.zeros(2049, np.complex128)
-    count = min(len(amplitudes), int(0.48 * RATE / hertz))
-    phases = rng.random(count) if rng.random() < 0.5 else np.full(count, rng.integers(4) / 4)
-    table[1 : count + 1] = amplitudes[:count] * np.exp(2j * np.pi * phases)
-    cycle = np.fft.irfft(table)
-    position = (np.arange(LENGTH) * (hertz / RATE) + rng.random()) * len(cycle)
-    index = position.astype(np.intp)
-    low, high = cycle.take(index & 4095), cycle.take(index + 1 & 4095)
-    samples: Floats = (low + (high - low) * (position - index)).astype(np.float32)
-    return samples
-
-
-def hum(rng: Random) -> Floats:
-    """Mains hum or buzz."""
-    numbers = np.arange(1, 1 + int(rng.choice([1, 3, 5, 8, 12, 20, 40, 150])))
-    amplitudes = numbers ** -rng.uniform(0, 2.2) * np.exp(rng.normal(0, rng.random() ** 2, len(numbers)))
-    amplitudes[1::2] *= rng.choice([1, 1, 0.2, 0])
-    return tone(float(rng.choice([50, 60, 100, 120])) * rng.normal(1, 0.001), amplitudes, rng)
-
-
-def beeps(rng: Random) -> Floats:
-    """An electronic tone or two: held, pulsed or alternating."""
-    numbers = np.arange(1, 41)
-    odd = numbers % 2
-    shape = [numbers == 1, numbers == 1, odd / numbers, 1 / numbers, odd / numbers**2][rng.integers(5)]
-    pitches = [log_uniform(rng, 200, 4500) for _ in range(2)]
-    first, second = (tone(pitch, shape.astype(float), rng) for pitch in pitches)
-    period, duty = log_uniform(rng, 0.12, 2), rng.uniform(0.25, 0.8)
-    phase = (SECONDS + rng.uniform(0, period) * rng.integers(2)) % period
-    gate = np.clip(np.minimum(phase, duty * period - phase) / log_uniform(rng, 1e-4, 0.01), 0, 1)
-    pulsed = first * gate
-    patterns = [first, pulsed, pulsed, pulsed + second * (1 - gate), pulsed + second * gate]
-    chosen: Floats = patterns[rng.integers(len(patterns))].astype(np.float32)
-    return chosen
+    return noise(rng, tilt * colour(rng, 3))

@@ -1,0 +1,1 @@
+"""Invented sounds with random physical parameters. Each function gives one scene's samples."""
