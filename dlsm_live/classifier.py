@@ -1,6 +1,5 @@
 """Blocks of audio in, typed messages out."""
 
-import math
 import secrets
 import socket
 import time
@@ -66,9 +65,9 @@ class Classifier:
 
     @property
     def frames_until_snapshot(self) -> int:
-        """No message can appear before this many more frames. At least 1."""
+        """The next messages come with this many more frames. At least 1."""
         due = (self.stepper.taken // SNAPSHOT_SAMPLES + 1) * SNAPSHOT_SAMPLES
-        return max(math.ceil(due * self.sample_rate / RATE) - self._frames, 1)
+        return self._converter.frames_for(due) - self._frames
 
     def process(self, block: ArrayLike, end_time: float | None = None) -> list[Heard]:
         """Takes integer or float samples, shaped (frames,) or (frames, channels).
@@ -86,9 +85,8 @@ class Classifier:
         return messages
 
     def flush(self) -> list[Heard]:
-        """Call when the input ends: gives the last decisions and ends the open event."""
+        """Call when the input ends: ends the open event."""
         messages: list[Heard] = []
-        self._step(self._converter.drain(), messages)
         self._announce(self._passages.close(), self.offset, messages)
         return messages
 

@@ -1,9 +1,9 @@
 """From any block of samples to what the stepper takes: finite mono float32 at one rate."""
 
 import numpy as np
-import soxr
 from numpy.typing import ArrayLike, NDArray
 
+from dlsm_live.audio.resampling import Resampler
 from dlsm_live.jit import entry_point
 
 Floats = NDArray[np.float32]
@@ -45,25 +45,21 @@ def to_mono(block: ArrayLike) -> Floats:
 class Converter:
     """Mixes and resamples one stream."""
 
-    def __init__(self, from_rate: float, to_rate: int) -> None:
-        if not LOWEST_RATE <= from_rate <= HIGHEST_RATE:
+    def __init__(self, from_rate: int, to_rate: int) -> None:
+        if not LOWEST_RATE <= from_rate <= HIGHEST_RATE or from_rate % 1:
             raise ValueError(
-                f"expected a sample rate from {LOWEST_RATE} to {HIGHEST_RATE} Hz, got {from_rate}"
+                f"expected a whole sample rate from {LOWEST_RATE} to {HIGHEST_RATE} Hz, got {from_rate}"
             )
-        # "LQ" is still 16-bit clean, and holds samples back half as long as the other grades.
-        self._resampler = (
-            None if from_rate == to_rate else soxr.ResampleStream(from_rate, to_rate, 1, quality="LQ")
-        )
-        to_mono(np.zeros(1, np.float32))  # compile now, not on the first sound
+        from_rate = int(from_rate)
+        self._rates = from_rate, to_rate
+        self._resampler = None if from_rate == to_rate else Resampler(from_rate, to_rate)
+        self.convert(np.zeros(0, np.float32))  # compile now, not on the first sound
 
     def convert(self, block: ArrayLike) -> Floats:
         mono = to_mono(block)
-        return mono if self._resampler is None else self._resampler.resample_chunk(mono)
+        return mono if self._resampler is None else self._resampler.resample(mono)
 
-    def drain(self) -> Floats:
-        """The samples that the resampler still holds. After it, the stream may start again."""
-        rest = np.zeros(0, np.float32)
-        if self._resampler is not None:
-            rest = self._resampler.resample_chunk(rest, last=True)
-            self._resampler.clear()
-        return rest
+    def frames_for(self, samples: int) -> int:
+        """How many frames, from the stream's start, make this many samples."""
+        from_rate, to_rate = self._rates
+        return (samples - 1) * from_rate // to_rate + 1

@@ -1,6 +1,6 @@
 """A model: every constant, wire and weight that shapes a decision."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
@@ -15,6 +15,7 @@ SNAPSHOT_TICKS = 34
 SNAPSHOT_SAMPLES = SNAPSHOT_TICKS * HOP
 WINDOW_SNAPSHOTS = 5
 FRAME_CHANNELS = 288
+STATE_STEPS = 2 * SNAPSHOT_TICKS  # stores spike rates exactly
 
 Floats = NDArray[np.float32]
 Integers = NDArray[np.int32]
@@ -28,9 +29,9 @@ class _Spec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class FrontEndSpec(_Spec, frozen=True):
     tick_taper: Literal["none", "hann"] = "hann"
     tick_range_db: Annotated[float, Meta(ge=0, le=120)] = 60.0  # 0: linear magnitudes
-    peak_decay_db_per_second: Annotated[float, Meta(ge=0, le=1e6)] = 20.0
+    peak_decay_db_per_second: Annotated[float, Meta(ge=0, le=1e6)] = 60.0
     frame_size: Literal[0, 1024, 2048, 4096] = 2048  # 0: no frames
-    frame_ticks: Annotated[int, Meta(ge=1, le=SNAPSHOT_TICKS)] = 4
+    frame_ticks: Annotated[int, Meta(ge=1, le=SNAPSHOT_TICKS)] = 5
     frame_range_db: Annotated[float, Meta(ge=10, le=120)] = 70.0
     low_hz: Annotated[float, Meta(ge=20, le=200)] = 40.0
     high_hz: Annotated[float, Meta(ge=3000, le=9000)] = 7600.0
@@ -42,7 +43,6 @@ class FrontEndSpec(_Spec, frozen=True):
 
 class VotingSpec(_Spec, frozen=True):
     gate_db: Annotated[float, Meta(ge=-120, le=0)] = -70.0
-    window_rule: Literal["majority", "evidence"] = "evidence"  # how a liquid sums its snapshots
     tie_margin: Share = 0.02  # equal votes are undecided unless one score leads by more
 
 
@@ -58,7 +58,6 @@ class Spec(_Spec, frozen=True):
     front_end: FrontEndSpec
     voting: VotingSpec
     events: EventSpec = EventSpec()
-    slow_snapshots: Annotated[float, Meta(ge=1, le=100)] = 4.0
     training: dict[str, Any] = {}
 
 
@@ -77,38 +76,57 @@ class Liquids:
     synapse_weights: Floats  # (synapses,)
 
 
+class Layer(NamedTuple):
+    """drive = (inputs @ weights) * scale + bias"""
+
+    weights: NDArray[np.int8]  # (liquids, inputs, units)
+    scale: Floats  # (liquids, units)
+    bias: Floats  # (liquids, units)
+
+
 @dataclass(frozen=True)
 class Readouts:
-    """hidden = units((state[inputs] - centre) * scale @ hidden_weights + hidden_bias)"""
+    """One network per liquid. Its hidden layer sees (state[inputs] - centre) * gain.
+
+    The context layer sees the newest, the mean and the largest of each hidden unit over the
+    window, and feeds two outputs per class: the snapshot's, then the window's. If it has no units,
+    the hidden layer feeds the snapshot's outputs, and the window goes to the majority of snapshots.
+    """
 
     units: Literal["sigmoid", "relu"]
     inputs: Integers  # (liquids, inputs)
     centre: Floats  # (liquids, inputs)
-    scale: Floats  # (liquids, inputs)
-    hidden_weights: NDArray[np.int8]  # (liquids, inputs, hidden)
-    hidden_bias: Floats  # (liquids, hidden)
-    output_weights: Floats  # (liquids, hidden, classes)
-    output_bias: Floats  # (liquids, classes)
+    gain: Floats  # (liquids, inputs)
+    hidden: Layer
+    context: Layer
+    output_weights: Floats  # (liquids, units, outputs)
+    output_bias: Floats  # (liquids, outputs)
 
 
 class StateLayout(NamedTuple):
-    """Where each part lies in the state that the read-outs pick their inputs from."""
+    """A snapshot's state: each channel's mean, each neuron's spike rate, then its activation."""
 
     channels: int
     neurons: int
 
     @property
-    def pooled(self) -> int:
-        """Channel means, then spike rates, over one snapshot. Their slow traces follow."""
-        return self.channels + self.neurons
-
-    @property
     def activations(self) -> int:
-        return 2 * self.pooled
+        """Where they start."""
+        return self.channels + self.neurons
 
     @property
     def size(self) -> int:
         return self.activations + self.neurons
+
+
+class Examples(NamedTuple):
+    """Labelled windows of states. A model file keeps a few, so that it can be taught more."""
+
+    states: NDArray[np.int8]  # (snapshots, channels + neurons), in units of 1 / STATE_STEPS
+    windows: Integers  # (windows, WINDOW_SNAPSHOTS): rows of `states`, oldest first; -1 if silent
+    targets: Integers  # (windows, 2): the class of the newest snapshot and of the window; or -1
+    weights: Floats  # (windows,)
+    background: NDArray[np.bool_]  # (windows,) a sound of any room, which every model ignores
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,9 +143,3 @@ class Model:
     @property
     def layout(self) -> StateLayout:
         return StateLayout(self.spec.front_end.channels, self.liquids.leak.size)
-
-
-def load_model(name: Any) -> Model:
-    from dlsm_live.engine.model_file import load_model
-
-    return load_model(name)

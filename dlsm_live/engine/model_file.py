@@ -3,60 +3,91 @@
 import dataclasses
 import os
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from dlsm_live.bundled import bundled_folder
-from dlsm_live.engine.model import BANDS, Liquids, Model, Readouts, Spec
+from dlsm_live.engine.model import (
+    BANDS,
+    WINDOW_SNAPSHOTS,
+    Examples,
+    Layer,
+    Liquids,
+    Model,
+    Readouts,
+    Spec,
+)
 from dlsm_live.errors import DlsmError
-from dlsm_live.labels import RESERVED
+from dlsm_live.labels import problem_with
 
 FORMAT_VERSION = 1
 BUNDLED = ("default", "paper")
 LARGEST_BYTES = 256 * 2**20
+_MOST_NEURONS = 1 << 16
+_LARGEST_VALUE = 1e6  # no chain of such numbers overflows a float32
 _BLOCK = 16
 
-# Type and shape of each array. Axes with the same name must have the same length.
-_ARRAYS: dict[str, tuple[type, tuple[str, ...]]] = {
-    "refractory_ticks": (np.int64, ()),
-    "leak": (np.float32, ("liquids", "neurons")),
-    "bias": (np.float32, ("liquids", "neurons")),
-    "tap_channel": (np.int32, ("taps",)),
-    "tap_neuron": (np.int32, ("taps",)),
-    "tap_weights": (np.float32, ("taps", "block")),
-    "synapse_from": (np.int32, ("synapses",)),
-    "synapse_to": (np.int32, ("synapses",)),
-    "synapse_weights": (np.float32, ("synapses",)),
-    "inputs": (np.int32, ("liquids", "inputs")),
-    "centre": (np.float32, ("liquids", "inputs")),
-    "scale": (np.float32, ("liquids", "inputs")),
-    "hidden_weights": (np.int8, ("liquids", "inputs", "hidden")),
-    "hidden_bias": (np.float32, ("liquids", "hidden")),
-    "output_weights": (np.float32, ("liquids", "hidden", "classes")),
-    "output_bias": (np.float32, ("liquids", "classes")),
+Arrays = Mapping[str, NDArray[Any]]
+Table = Mapping[str, tuple[type, str]]
+Result = TypeVar("Result")
+
+# Type and axes of each array. Axes with the same name must have the same length.
+_MODEL: Table = {
+    "refractory_ticks": (np.int64, ""),
+    "leak": (np.float32, "liquids neurons"),
+    "bias": (np.float32, "liquids neurons"),
+    "tap_channel": (np.int32, "taps"),
+    "tap_neuron": (np.int32, "taps"),
+    "tap_weights": (np.float32, "taps block"),
+    "synapse_from": (np.int32, "synapses"),
+    "synapse_to": (np.int32, "synapses"),
+    "synapse_weights": (np.float32, "synapses"),
+    "inputs": (np.int32, "liquids inputs"),
+    "centre": (np.float32, "liquids inputs"),
+    "gain": (np.float32, "liquids inputs"),
+    "hidden_weights": (np.int8, "liquids inputs hidden"),
+    "hidden_scale": (np.float32, "liquids hidden"),
+    "hidden_bias": (np.float32, "liquids hidden"),
+    "context_weights": (np.int8, "liquids pooled context"),
+    "context_scale": (np.float32, "liquids context"),
+    "context_bias": (np.float32, "liquids context"),
+    "output_weights": (np.float32, "liquids last outputs"),
+    "output_bias": (np.float32, "liquids outputs"),
+}
+_MEMORY: Table = {
+    "memory_states": (np.int8, "snapshots width"),
+    "memory_windows": (np.int32, "windows slots"),
+    "memory_targets": (np.int32, "windows heads"),
+    "memory_weights": (np.float32, "windows"),
+    "memory_background": (np.bool_, "windows"),
 }
 
 
-def save_model(model: Model, path: Path) -> None:
+def save_model(path: Path, model: Model, memory: Examples | None = None) -> None:
     """Replaces `path` in one step, so that it is always a whole model."""
-    arrays = {
+    arrays: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "spec": np.frombuffer(msgspec.json.encode(model.spec), np.uint8),
-        **vars(model.liquids),
-        **vars(model.readouts),
     }
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    parts = vars(model.liquids) | vars(model.readouts) | ({"memory": memory} if memory else {})
+    for name, part in parts.items():
+        if isinstance(part, Layer | Examples):
+            arrays |= {f"{name}_{field}": values for field, values in part._asdict().items()}
+        else:
+            arrays[name] = part
+    target = path.resolve()  # keeps a link to the model a link
+    partial = target.with_name(f".dlsm-live.{os.getpid()}.partial")
     try:
         with partial.open("wb") as file:
-            np.savez_compressed(file, allow_pickle=False, **arrays)
+            np.savez_compressed(file, **arrays)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        partial.replace(target)
     except OSError as error:
         raise DlsmError(f"cannot write the model {path}: {error.strerror}") from error
     finally:
@@ -65,32 +96,120 @@ def save_model(model: Model, path: Path) -> None:
 
 def load_model(name: str | Path) -> Model:
     """A bundled model by its name, or any model by its path."""
+    return _open(name, lambda archive: _read_model(archive, str(name)))
+
+
+def load_memory(name: str | Path) -> Examples | None:
+    """The examples that a model keeps of its training, if any."""
+    return _open(name, _read_memory)
+
+
+class _Invalid(Exception):
+    pass
+
+
+def _require(condition: Any, what: str) -> None:
+    if not condition:
+        raise _Invalid(what)
+
+
+def _open(name: str | Path, read: Callable[[Arrays], Result]) -> Result:
     path = bundled_folder("models") / f"{name}.npz" if name in BUNDLED else Path(name)
+    remedy = f"give the path of a model file, or one of: {', '.join(BUNDLED)}"
+    if path.exists() and not path.is_file():
+        raise DlsmError(f"the model {path} is not a file; {remedy}")
     try:
         file = path.open("rb")
     except OSError as error:
-        raise DlsmError(
-            f"cannot open the model {path}: {error.strerror}; "
-            f"give the path of a model file, or one of: {', '.join(BUNDLED)}"
-        ) from error
+        raise DlsmError(f"cannot open the model {path}: {error.strerror}; {remedy}") from error
     try:
         with file, np.lib.npyio.NpzFile(file) as archive:
-            return _read(archive, str(name))
+            size = sum(member.file_size for member in archive.zip.infolist())
+            _require(size <= LARGEST_BYTES, f"it unpacks to over {LARGEST_BYTES >> 20} MB")
+            _require("format_version" in archive, "it has no format version")
+            if (version := int(archive["format_version"])) != FORMAT_VERSION:
+                raise DlsmError(
+                    f"{path} is in model format {version}, and this dlsm-live reads "
+                    f"{FORMAT_VERSION}; upgrade dlsm-live"
+                )
+            return read(archive)
     except DlsmError:
         raise
     except Exception as error:  # damaged bytes make zipfile, zlib and numpy raise almost anything
-        cause = "not an .npz archive" if isinstance(error, zipfile.BadZipFile) else error.args[:1]
+        cause = "not a whole .npz archive" if isinstance(error, zipfile.BadZipFile) else error
         raise DlsmError(
             f"{path} is damaged or is not a dlsm-live model ({cause}); copy or train it again"
         ) from error
 
 
-def _read(archive: Any, name: str) -> Model:
+def _checked(archive: Arrays, table: Table, sizes: dict[str, int]) -> dict[str, Any]:
+    """The table's arrays. The lengths of their axes are added to `sizes`."""
+    arrays = {}
+    for name, (kind, axes) in table.items():
+        _require(name in archive, f"it has no {name}")
+        values = arrays[name] = archive[name]
+        _require(values.dtype == kind and values.ndim == len(axes.split()), f"bad type of {name}")
+        for axis, length in zip(axes.split(), values.shape, strict=True):
+            _require(sizes.setdefault(axis, length) == length, f"bad shape of {name}")
+        _require(kind != np.float32 or np.all(abs(values) <= _LARGEST_VALUE), f"bad {name}")
+    return arrays
+
+
+def _require_within(arrays: Arrays, **ranges: tuple[float, float]) -> None:
+    for name, (low, high) in ranges.items():
+        _require(np.all((low <= arrays[name]) & (arrays[name] <= high)), f"{name} is out of range")
+
+
+def _read_model(archive: Arrays, name: str) -> Model:
     spec = msgspec.json.decode(archive["spec"].tobytes(), type=Spec)
-    arrays = {key: archive[key] for key in _ARRAYS}
-    arrays |= {"units": str(archive["units"]), "refractory_ticks": int(arrays["refractory_ticks"])}
+    _require(not (problem := problem_with(spec.labels)), problem or "")
+    sizes = {"block": _BLOCK}
+    arrays = _checked(archive, _MODEL, sizes)
+    units = str(archive["units"])
+    _require(units in ("sigmoid", "relu"), "unknown units")
+    neurons, channels = arrays["leak"].size, spec.front_end.channels
+    _require(0 < neurons <= _MOST_NEURONS and not sizes["neurons"] % _BLOCK, "bad neuron count")
+    _require(
+        sizes["inputs"]
+        and sizes["pooled"] == 3 * sizes["hidden"] > 0
+        and sizes["last"] == (sizes["context"] or sizes["hidden"])
+        and sizes["outputs"] == len(spec.labels) * (2 if sizes["context"] else 1),
+        "its layers do not fit together",
+    )
+    _require_within(
+        arrays,
+        refractory_ticks=(0, 1 << 16),
+        leak=(0, 1),
+        tap_channel=(0, channels - _BLOCK),
+        tap_neuron=(0, neurons - _BLOCK),
+        synapse_from=(0, neurons - 1),
+        synapse_to=(0, neurons - 1),
+        inputs=(0, channels + 2 * neurons - 1),
+    )
+    taps = arrays["tap_channel"]
+    _require(np.all((taps >= BANDS) | (taps <= BANDS - _BLOCK)), "a tap spans two kinds of channel")
+
+    arrays |= {"units": units, "refractory_ticks": int(arrays["refractory_ticks"])}
+    for layer in ("hidden", "context"):
+        arrays[layer] = Layer(*(arrays[f"{layer}_{field}"] for field in Layer._fields))
     liquids, readouts = (
         part(**{field.name: arrays[field.name] for field in dataclasses.fields(part)})
         for part in (Liquids, Readouts)
     )
     return Model(spec, liquids, readouts, name)
+
+
+def _read_memory(archive: Arrays) -> Examples | None:
+    if "memory_states" not in archive:
+        return None
+    model = _read_model(archive, "")
+    sizes = {"width": model.layout.activations, "slots": WINDOW_SNAPSHOTS, "heads": 2}
+    arrays = _checked(archive, _MEMORY, sizes)
+    _require_within(
+        arrays,
+        memory_windows=(-1, sizes["snapshots"] - 1),
+        memory_targets=(-1, len(model.labels) - 1),
+        memory_weights=(0, _LARGEST_VALUE),
+    )
+    _require(np.all(arrays["memory_windows"][:, -1] >= 0), "a remembered window ends in silence")
+    return Examples(*arrays.values())

@@ -20,8 +20,8 @@ from dlsm_live.engine.frontend import (
 from dlsm_live.engine.liquid import Activity, Wiring, hold_frame, plan_wiring, rest, step_liquids
 from dlsm_live.engine.model import BANDS, HOP, SNAPSHOT_SAMPLES, WINDOW_SNAPSHOTS, Model
 from dlsm_live.engine.readout import Networks, Workspace, plan_networks, read_out, workspace
-from dlsm_live.engine.simd import LANES, Floats, aligned, load, store, zeros
-from dlsm_live.engine.voting import SNAPSHOT, WINDOW, Ballot, decide, new_ballot
+from dlsm_live.engine.simd import LANES, Floats, load, store, zeros
+from dlsm_live.engine.voting import Ballot, decide, new_ballot
 from dlsm_live.jit import entry_point, kernel
 
 
@@ -30,8 +30,6 @@ class Pools(NamedTuple):
 
     taken: NDArray[np.int64]  # (1,) samples so far
     energy: NDArray[np.float64]  # (1,)
-    heard: NDArray[np.int64]  # (1,) snapshots since the last silent one
-    slow_share: float
     channel_sums: Floats
     state: Floats  # laid out as in model.StateLayout
 
@@ -64,22 +62,15 @@ def _hand_over(chain: Chain) -> Any:
 
 
 @kernel
-def _take_snapshot(pools: Pools, activity: Activity, audible: bool) -> None:
-    """Turns the sums into means, and blends those into the slow traces."""
+def _take_snapshot(pools: Pools, activity: Activity) -> None:
     sums, state, counts = pools.channel_sums, pools.state, activity.counts
-    neurons, pooled = len(counts), len(sums) + len(counts)
-    # After a silence the traces start afresh, as a plain mean until they reach their length.
-    pools.heard[0] = pools.heard[0] + 1 if audible else 0
-    share = max(pools.slow_share, 1.0 / max(pools.heard[0], 1))
-    for at in range(0, pooled, LANES):
+    activations = len(sums) + len(counts)
+    for at in range(0, activations, LANES):
         source, index = (sums, at) if at < len(sums) else (counts, at - len(sums))
-        mean = load(source, index) * (HOP / SNAPSHOT_SAMPLES)
+        store(state, at, load(source, index) * (HOP / SNAPSHOT_SAMPLES))
         store(source, index, 0.0)
-        store(state, at, mean)
-        slow = load(state, pooled + at)
-        store(state, pooled + at, slow + (mean - slow) * share + 1e-20)
-    for at in range(0, neurons, LANES):
-        store(state, 2 * pooled + at, load(activity.activation, at))
+    for at in range(0, len(counts), LANES):
+        store(state, activations + at, load(activity.activation, at))
 
 
 @entry_point
@@ -105,12 +96,11 @@ def _advance(handle: Any, block: Floats, start: int) -> int:
         if taken % SNAPSHOT_SAMPLES == 0:
             slot = taken // SNAPSHOT_SAMPLES % WINDOW_SNAPSHOTS
             ballot.powers[slot], pools.energy[0] = pools.energy[0] / SNAPSHOT_SAMPLES, 0.0
-            audible = ballot.powers[slot] >= ballot.gate_power
-            _take_snapshot(pools, activity, audible)
-            if audible:
-                read_out(networks, work, pools.state, ballot.outputs[slot])
-            for kind, first, last in ((SNAPSHOT, slot, slot + 1), (WINDOW, 0, WINDOW_SNAPSHOTS)):
-                decide(ballot, kind, first, last)
+            ballot.audible[slot] = ballot.powers[slot] >= ballot.gate_power
+            _take_snapshot(pools, activity)
+            if ballot.audible[slot]:
+                read_out(networks, work, pools.state, ballot, slot)
+            decide(ballot, slot)
     pools.taken[0] = taken
     return end
 
@@ -129,17 +119,13 @@ class Stepper:
         spec, front = model.spec, plan_front_end(model.spec.front_end)
         self._front, self._activity = front, rest(wiring)
         self._pools = Pools(
-            np.zeros(1, np.int64),
-            np.zeros(1),
-            np.zeros(1, np.int64),
-            1.0 / spec.slow_snapshots,
-            zeros(len(front.channels)),
-            zeros(model.layout.size),
+            np.zeros(1, np.int64), np.zeros(1), zeros(len(front.channels)), zeros(model.layout.size)
         )
         gate_db = spec.voting.gate_db if gate_db is None else gate_db
-        self.ballot = new_ballot(spec.voting, len(model.liquids.leak), len(model.labels), gate_db)
+        self.ballot = new_ballot(model, gate_db)
+        work = workspace(networks)
         self._handle = _hand_over(
-            Chain(front, wiring, self._activity, self._pools, networks, workspace(networks), self.ballot)
+            Chain(front, wiring, self._activity, self._pools, networks, work, self.ballot)
         )
         self.band_hz = band_centres(spec.front_end)
         self.neurons = len(wiring.leak)

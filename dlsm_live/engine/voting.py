@@ -5,38 +5,41 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dlsm_live.engine.model import WINDOW_SNAPSHOTS, VotingSpec
+from dlsm_live.engine.model import WINDOW_SNAPSHOTS, Model
 from dlsm_live.engine.simd import Floats, Integers, zeros
 from dlsm_live.jit import kernel
 
 SNAPSHOT, WINDOW = 0, 1
 SILENT, TIED = -2, -1  # winners that are not a class
 QUIETEST_DB = -120.0
+_PARTS = 1_000_000  # scores are whole millionths
 
 
 class Ballot(NamedTuple):
-    """The first three fields go round and round; the last four have a row per kind of decision."""
+    """A snapshot takes the next of WINDOW_SNAPSHOTS slots, round and round."""
 
-    outputs: Floats  # (WINDOW_SNAPSHOTS, liquids, classes), from the read-outs
-    powers: NDArray[np.float64]  # (WINDOW_SNAPSHOTS,) mean square of the samples
-    tally: Floats  # (2, classes)
+    beliefs: Floats  # (slots + 1, liquids, classes), each summing to 1; the last is the window's
+    powers: NDArray[np.float64]  # (slots,) mean square of the samples
+    audible: NDArray[np.bool_]  # (slots,)
     gate_power: float
     by_majority: bool
     tie_margin: float
+    # A row for the snapshot, and one for the window:
     winners: Integers
     levels_db: NDArray[np.float64]
     votes: Integers
     scores: NDArray[np.float64]
 
 
-def new_ballot(spec: VotingSpec, liquids: int, classes: int, gate_db: float) -> Ballot:
+def new_ballot(model: Model, gate_db: float) -> Ballot:
+    classes = len(model.labels)
     return Ballot(
-        zeros(WINDOW_SNAPSHOTS, liquids, classes),
+        zeros(WINDOW_SNAPSHOTS + 1, len(model.liquids.leak), classes),
         np.zeros(WINDOW_SNAPSHOTS),
-        zeros(2, classes),
+        np.zeros(WINDOW_SNAPSHOTS, np.bool_),
         10 ** (gate_db / 10),
-        spec.window_rule == "majority",
-        float(spec.tie_margin),
+        not model.readouts.context.bias.size,
+        float(model.spec.voting.tie_margin),
         np.zeros(2, np.int32),
         np.zeros(2),
         np.zeros((2, classes), np.int32),
@@ -54,68 +57,69 @@ def _best(values: Floats) -> int:
 
 
 @kernel
-def _count_liquid(ballot: Ballot, kind: int, liquid: int, slots: range, heard: int) -> None:
-    """Adds one liquid's vote and scores, from the snapshots that passed the gate."""
-    evidence, wins = ballot.tally[0], ballot.tally[1]
-    classes = len(evidence)
-    for label in range(classes):
-        evidence[label] = wins[label] = 0.0
-    for slot in slots:
-        if ballot.powers[slot] >= ballot.gate_power:
-            outputs = ballot.outputs[slot, liquid]
-            wins[_best(outputs)] += 1.0
-            for label in range(classes):
-                evidence[label] += outputs[label] / heard
-
-    highest, mass = evidence[_best(evidence)], 0.0
-    for label in range(classes):
-        evidence[label] = np.exp(evidence[label] - highest)
-        mass += evidence[label]
-    for label in range(classes):
-        ballot.scores[kind, label] += evidence[label] / (mass * ballot.outputs.shape[1])
-        wins[label] += 0.5 * evidence[label]  # settles equal counts, and nothing else
-    ballot.votes[kind, _best(wins if ballot.by_majority else evidence)] += 1
+def _take_majorities(ballot: Ballot, heard: int) -> None:
+    """Each liquid believes in a class as often as its audible snapshots chose it."""
+    _, liquids, classes = ballot.beliefs.shape
+    for liquid in range(liquids):
+        window = ballot.beliefs[WINDOW_SNAPSHOTS, liquid]
+        for label in range(classes):
+            window[label] = 0.0
+        for slot in range(WINDOW_SNAPSHOTS):
+            if ballot.audible[slot]:
+                beliefs = ballot.beliefs[slot, liquid]
+                window[_best(beliefs)] += 0.9 / heard
+                for label in range(classes):  # too little to do more than settle equal counts
+                    window[label] += 0.1 * beliefs[label] / heard
 
 
 @kernel
-def _winner(ballot: Ballot, kind: int) -> int:
-    votes, scores = ballot.votes[kind], ballot.scores[kind]
+def _winner(votes: Integers, scores: NDArray[np.float64], tie_margin: float) -> int:
     winner = 0
     for label in range(len(votes)):
         if votes[label] + scores[label] * 0.5 > votes[winner] + scores[winner] * 0.5:
             winner = label
     for label in range(len(votes)):
         level = label != winner and votes[label] == votes[winner]
-        if level and scores[winner] - scores[label] <= ballot.tie_margin:
+        if level and scores[winner] - scores[label] <= tie_margin:
             return TIED
     return winner
 
 
 @kernel
-def decide(ballot: Ballot, kind: int, first_slot: int, end_slot: int) -> None:
-    slots = range(first_slot, end_slot)
+def _count(ballot: Ballot, kind: int, row: int, power: float, audible: bool) -> None:
+    _, liquids, classes = ballot.beliefs.shape
+    votes, scores = ballot.votes[kind], ballot.scores[kind]
+    ballot.levels_db[kind] = np.rint(100 * np.log10(max(power, 10 ** (QUIETEST_DB / 10)))) / 10
+    for label in range(classes):
+        votes[label] = 0
+        scores[label] = 0.0 if audible else 1.0 / classes
+    for liquid in range(liquids if audible else 0):
+        beliefs = ballot.beliefs[row, liquid]
+        votes[_best(beliefs)] += 1
+        for label in range(classes):
+            scores[label] += beliefs[label] / liquids
+    ballot.winners[kind] = _winner(votes, scores, ballot.tie_margin) if audible else SILENT
+
+    # Rounding keeps the messages short. Rounding the running sum keeps the total at 1.
+    running = handed_out = 0.0
+    for label in range(classes):
+        running += scores[label]
+        parts = _PARTS if label == classes - 1 else min(np.rint(running * _PARTS), _PARTS)
+        scores[label], handed_out = (parts - handed_out) / _PARTS, parts
+
+
+@kernel
+def decide(ballot: Ballot, newest: int) -> None:
+    """Counts the votes for the snapshot in slot `newest`, and for the window that it ends."""
     power, heard = 0.0, 0
-    for slot in slots:
-        power += ballot.powers[slot] / (end_slot - first_slot)
-        heard += ballot.powers[slot] >= ballot.gate_power
-    ballot.levels_db[kind] = round(100 * np.log10(max(power, 10 ** (QUIETEST_DB / 10)))) / 10
-
-    classes = ballot.votes.shape[1]
-    for label in range(classes):
-        ballot.votes[kind, label] = 0
-        ballot.scores[kind, label] = 0.0 if heard else 1.0 / classes
-    if not heard:
-        ballot.winners[kind] = SILENT
-        return
-    for liquid in range(ballot.outputs.shape[1]):
-        _count_liquid(ballot, kind, liquid, slots, heard)
-    ballot.winners[kind] = _winner(ballot, kind)
-
-    # Four decimals keep the messages short; the best class takes up the rounding.
-    scores, remainder = ballot.scores[kind], 10_000
-    best = _best(scores)
-    for label in range(classes):
-        if label != best:
-            parts = round(scores[label] * 10_000)
-            scores[label], remainder = parts / 10_000, remainder - parts
-    scores[best] = remainder / 10_000
+    for slot in range(WINDOW_SNAPSHOTS):
+        power += ballot.powers[slot] / WINDOW_SNAPSHOTS
+        heard += ballot.audible[slot]
+    if ballot.by_majority:
+        _take_majorities(ballot, heard)
+    for kind in range(2):
+        if kind == SNAPSHOT:
+            row, level, audible = newest, ballot.powers[newest], ballot.audible[newest]
+        else:
+            row, level, audible = WINDOW_SNAPSHOTS, power, heard > 0
+        _count(ballot, kind, row, level, audible)

@@ -1,12 +1,12 @@
 """The paper's read-out: sigmoids and squared error, trained one pattern at a time."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from dlsm_live.engine.model import Floats, Integers
 from dlsm_live.engine.simd import LANES, aligned, load, multiply_add, splat, store, zeros
 from dlsm_live.jit import entry_point
+from dlsm_live.training.networks import Network
+from dlsm_live.training.parallel import checkpoint
 
 HIDDEN = 50
 LEARNING_RATE = 0.1
@@ -15,19 +15,12 @@ MOST_PASSES = 2000
 _WIDTH = 4 * LANES  # HIDDEN, padded to whole vectors
 
 
-class Network(NamedTuple):
-    hidden_weights: Floats  # (inputs, hidden)
-    hidden_bias: Floats
-    output_weights: Floats  # (hidden, classes)
-    output_bias: Floats
-
-
 @entry_point
 def _one_pass(
     network: Network, patterns: Floats, targets: Integers, order: Integers, rate: float
 ) -> int:
     """Returns how many answers were not right by SURE_FACTOR."""
-    weights, bias, output_weights, output_bias = network
+    weights, bias, _, _, output_weights, output_bias = network
     hidden, step = np.zeros(_WIDTH, np.float32), np.zeros(_WIDTH, np.float32)
     outputs = np.zeros(len(output_bias), np.float32)
     unsure = 0
@@ -76,10 +69,11 @@ def backpropagate(
 
     # What is left of a long-idle neuron would only make denormal products.
     patterns = aligned(np.where(abs(patterns) < 1e-10, 0, patterns))
-    network = Network(
-        small(patterns.shape[1], _WIDTH), zeros(_WIDTH), small(HIDDEN, classes), zeros(classes)
-    )
+    hidden = small(patterns.shape[1], _WIDTH), zeros(_WIDTH)
+    no_context = zeros(3 * HIDDEN, 0), zeros(0)
+    network = Network(*hidden, *no_context, small(HIDDEN, classes), zeros(classes))
     for _ in range(MOST_PASSES):
+        checkpoint()
         order = rng.permutation(len(patterns)).astype(np.int32)
         # The weights move during a pass, so a pass without learning confirms its count.
         if not any(_one_pass(network, patterns, targets, order, r) for r in (LEARNING_RATE, 0.0)):

@@ -28,7 +28,7 @@ _SHORTEST_NOTE = 600
 class Source(NamedTuple):
     """One instrument, speaker or synthesiser."""
 
-    label: str
+    label: str | None  # None: whatever the model that listens says
     weight: float  # its share of the scenes
     play: Callable[[Random], Floats]
     noises: Sequence[Floats] = ()  # recordings to mix in quietly

@@ -1,0 +1,77 @@
+"""The parts of the default recipe that both the bundled model and a user's model are made from."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from dlsm_live.engine.model import (
+    BANDS,
+    FrontEndSpec,
+    Integers,
+    Liquids,
+    Model,
+    Spec,
+    VotingSpec,
+)
+from dlsm_live.engine.stepper import Stepper
+from dlsm_live.labels import OTHER
+from dlsm_live.training.acoustics import Random, Spectrum, invent_room
+from dlsm_live.training.fitting import blank_readouts
+from dlsm_live.training.scenes import Source, stage
+from dlsm_live.training.synthesis import strings, sustained
+from dlsm_live.training.synthesis.everyday import EVERYDAY
+from dlsm_live.training.wiring import Design, default_liquids, paper_liquids
+
+SYNTHESISERS = {
+    "bass": partial(strings.play_strings, strings.BASS),
+    "sampled bass": partial(strings.play_strings, strings.SAMPLED_BASS),
+    "guitar": partial(strings.play_strings, strings.GUITAR),
+    "piano": partial(strings.play_strings, strings.PIANO),
+    "flute": partial(sustained.play_sustained, sustained.FLUTE),
+    "sampled flute": partial(sustained.play_sustained, sustained.SAMPLED_FLUTE),
+    "clarinet": partial(sustained.play_sustained, sustained.CLARINET),
+    "reed": partial(sustained.play_sustained, sustained.REED),
+    "brass": partial(sustained.play_sustained, sustained.BRASS),
+    "bowed": partial(sustained.play_sustained, sustained.BOWED),
+    "voice": partial(sustained.play_sustained, sustained.VOICE),
+}
+
+
+def everyday_sources(weight: float) -> list[Source]:
+    return [Source(OTHER, weight / len(EVERYDAY), play, background=True) for play in EVERYDAY]
+
+
+def invent_rooms(count: int, rng: Random) -> list[Spectrum]:
+    return [invent_room(rng) for _ in range(count)]
+
+
+def untrained(labels: Sequence[str], front_end: FrontEndSpec, liquids: Liquids) -> Model:
+    spec = Spec(tuple(labels), front_end, VotingSpec())
+    return Model(spec, liquids, blank_readouts(len(liquids.leak), len(labels)))
+
+
+def new_liquids(
+    front_end: FrontEndSpec,
+    sources: Sequence[Source],
+    rooms: Sequence[Spectrum],
+    rng: Random,
+    design: Design = Design(),
+) -> Liquids:
+    """Random liquids, scaled to what the front end makes of the sources."""
+    stepper = Stepper(untrained("ab", front_end, paper_liquids(rng, 1)))
+    weights = np.array([source.weight for source in sources])
+    channels = [
+        stepper.channels.copy()
+        for index in rng.choice(len(sources), 200, p=weights / weights.sum())
+        for _ in stepper.snapshots(stage(sources[index], rooms, rng).samples)
+    ]
+    return default_liquids(rng, np.array(channels), design)
+
+
+def readout_inputs(model: Model) -> Integers:
+    """Each read-out sees the frame's channels, and its own liquid's spike rates."""
+    channels, neurons = model.layout
+    rates = channels + np.arange(neurons).reshape(model.liquids.leak.shape)
+    frame = np.tile(np.arange(BANDS, channels), (len(rates), 1))
+    return np.hstack([frame, rates]).astype(np.int32)
