@@ -122,3 +122,7 @@ def training_sources() -> list[Source]:
             weight = source.weight / 2 / FOLDS
             sources.append(source._replace(weight=weight, noises=noises(fold), part=fold))
     return sources
+
+
+def is_recorded(source: Source) -> bool:
+    return getattr(source.play, "func", None) is phrase

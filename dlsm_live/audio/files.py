@@ -64,7 +64,6 @@ class AudioFile:
                     _Pipe(file) if self.is_pipe else file,
                     "r",
                     container_options=_PIPE_OPTIONS if self.is_pipe else _FILE_OPTIONS,
-                    metadata_errors="ignore",
                 )
             )
             streams = self._container.streams.audio

@@ -1,6 +1,6 @@
 """A model: every constant, wire and weight that shapes a decision."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
@@ -143,3 +143,7 @@ class Model:
     @property
     def layout(self) -> StateLayout:
         return StateLayout(self.spec.front_end.channels, self.liquids.leak.size)
+
+    def described(self, **training: Any) -> "Model":
+        """The same model, with a note of how it was trained."""
+        return replace(self, spec=msgspec.structs.replace(self.spec, training=training))

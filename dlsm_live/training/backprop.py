@@ -6,7 +6,7 @@ from dlsm_live.engine.model import Floats, Integers
 from dlsm_live.engine.simd import LANES, aligned, load, multiply_add, splat, store, zeros
 from dlsm_live.jit import entry_point
 from dlsm_live.training.networks import Network
-from dlsm_live.training.parallel import checkpoint
+from dlsm_live.parallel import checkpoint
 
 HIDDEN = 50
 LEARNING_RATE = 0.1

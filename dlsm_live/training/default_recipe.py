@@ -17,7 +17,7 @@ from dlsm_live.engine.model import (
 from dlsm_live.engine.stepper import Stepper
 from dlsm_live.labels import OTHER
 from dlsm_live.training.acoustics import Random, Spectrum, invent_room
-from dlsm_live.training.fitting import blank_readouts
+from dlsm_live.training.networks import blank_readouts
 from dlsm_live.training.scenes import Source, stage
 from dlsm_live.training.synthesis import strings, sustained
 from dlsm_live.training.synthesis.everyday import EVERYDAY

@@ -12,7 +12,7 @@ from dlsm_live.audio.files import AudioFile
 from dlsm_live.engine.model import RATE, SNAPSHOT_SAMPLES, Floats
 from dlsm_live.errors import DlsmError
 from dlsm_live.training.acoustics import Random
-from dlsm_live.training.parallel import checkpoint
+from dlsm_live.parallel import checkpoint
 
 EXCERPT_SAMPLES = 5 * RATE
 _STEP = SNAPSHOT_SAMPLES // 4  # of the level's measurement

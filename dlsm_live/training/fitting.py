@@ -19,7 +19,7 @@ from dlsm_live.jit import entry_point
 from dlsm_live.training.acoustics import Random
 from dlsm_live.training.examples import UNKNOWN
 from dlsm_live.training.networks import Network, from_readouts, gradients, new_network, to_readouts
-from dlsm_live.training.parallel import Progress, checkpoint, in_parallel
+from dlsm_live.parallel import Progress, checkpoint, in_parallel
 
 _NOISE_VALUES = 1 << 17
 _LEAST_SPREAD = 0.02  # so that an input that hardly moves is not blown up
@@ -156,10 +156,3 @@ def fit_readouts(
 
     networks = list(in_parallel(fit, range(len(inputs)), "Fitting", progress))
     return to_readouts(networks, "relu", inputs, centre, gain)
-
-
-def blank_readouts(liquids: int, classes: int) -> Readouts:
-    """The cheapest read-outs there are, for a model that is run only for its states."""
-    networks = [new_network(1, 1, 1, classes, np.random.default_rng(0))] * liquids
-    ones = np.ones((liquids, 1), np.float32)
-    return to_readouts(networks, "relu", ones.astype(np.int32), ones, ones)

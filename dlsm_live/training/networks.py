@@ -98,3 +98,10 @@ def from_readouts(readouts: Readouts, liquid: int, classes: int) -> Network:
         widths = [(0, 0)] * outputs.ndim + [(0, classes - heads.shape[-1])]
         arrays.append(np.pad(heads, widths, constant_values=start).reshape(*heads.shape[:-2], -1))
     return Network(*arrays)
+
+
+def blank_readouts(liquids: int, classes: int) -> Readouts:
+    """The cheapest read-outs there are, for a model that is run only for its states."""
+    networks = [new_network(1, 1, 1, classes, np.random.default_rng(0))] * liquids
+    ones = np.ones((liquids, 1), np.float32)
+    return to_readouts(networks, "relu", ones.astype(np.int32), ones, ones)
