@@ -40,7 +40,7 @@ def through_room(samples: Floats, response: Floats, rng: np.random.Generator) ->
     return (wet * samples.std() / wet.std()).astype(np.float32)
 
 
-def test_windows(seed: int = 0) -> Windows:
+def cut_windows(seed: int = 0) -> Windows:
     """Every whole second of every clip that is within 26 dB of the clip's loudest."""
     rng, rooms = np.random.default_rng(seed), corpus.responses(check=True)
     clean, in_room, clips = [], [], []
@@ -66,7 +66,9 @@ def figures(windows: Windows, answers: NDArray[np.str_], scores: Floats) -> dict
     truth, kind, midi = (windows.column(name) for name in ("label", "kind", "midi"))
     instrument, middle = truth != "other", (midi >= 55) & (midi <= 69)
     # Equal scores, as in silence, count as wrong.
-    forced = np.select([scores[:, 0] > scores[:, 1], scores[:, 0] < scores[:, 1]], ["bass", "flute"], "")
+    forced = np.select(
+        [scores[:, 0] > scores[:, 1], scores[:, 0] < scores[:, 1]], ["bass", "flute"], ""
+    )
     alarm = np.isin(answers, ["bass", "flute"])
     named = np.where(alarm, answers, "other")
 
@@ -78,5 +80,8 @@ def figures(windows: Windows, answers: NDArray[np.str_], scores: Floats) -> dict
         "bass or flute": recall(forced, instrument),
         "MIDI 55-69": recall(forced, instrument & middle),
         "with other": recall(named, np.ones_like(alarm)),
-        **{f"false: {k}": 100 * alarm[kind == k].mean() for k in ("speech", "ambient", "instrument")},
+        **{
+            f"false: {k}": 100 * alarm[kind == k].mean()
+            for k in ("speech", "ambient", "instrument")
+        },
     }

@@ -18,6 +18,7 @@ from dlsm_live.stream.messages import Event, Snapshot, Window
 
 Heard = Snapshot | Window | Event
 
+_KINDS: tuple[type[Snapshot | Window], ...] = (Snapshot, Window)
 _PIECE_FRAMES = 1 << 16  # a long block is converted piece by piece, within the processor's cache
 
 
@@ -114,7 +115,7 @@ class Classifier:
             offset = self._first_offset + number * SNAPSHOT_SAMPLES / RATE
             rounded_offset, captured = _rounded(offset), _rounded(self._start_time + offset)
             for kind, winner, votes, scores, level_db in zip(
-                (Snapshot, Window) if number >= WINDOW_SNAPSHOTS else (Snapshot,),
+                _KINDS if number >= WINDOW_SNAPSHOTS else _KINDS[:1],
                 ballot.winners.tolist(),
                 ballot.votes.tolist(),
                 ballot.scores.tolist(),

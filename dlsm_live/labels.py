@@ -14,15 +14,19 @@ MOST_CLASSES = 256
 _LONGEST_NAME = 200
 
 
+def problem_with_name(name: str) -> str | None:
+    """Why this cannot be the name of a class, if it cannot."""
+    if name.casefold() in RESERVED:
+        return f'the class name "{name}" is reserved; rename it, to "{OTHER}" for sounds to ignore'
+    if not name or len(name) > _LONGEST_NAME:
+        return f"a class name must have 1 to {_LONGEST_NAME} characters"
+    if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
+        return f"the class name {name!a} is not plain text; rename it"
+    return None
+
+
 def problem_with(names: Sequence[str]) -> str | None:
     """Why these cannot be the classes of a model, if they cannot."""
-    for name in names:
-        if name.casefold() in RESERVED:
-            return f'the class name "{name}" is reserved; rename it, to "{OTHER}" for sounds to ignore'
-        if not name or len(name) > _LONGEST_NAME:
-            return f"a class name must have 1 to {_LONGEST_NAME} characters"
-        if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
-            return f"the class name {name!a} is not plain text; rename it"
     if not 2 <= len(set(names)) == len(names) <= MOST_CLASSES:
         return f"a model needs 2 to {MOST_CLASSES} different classes, not {len(names)}"
-    return None
+    return next(filter(None, map(problem_with_name, names)), None)

@@ -7,7 +7,7 @@ from dlsm_live.stream.messages import Snapshot
 
 
 class Verdict:
-    """The snapshots' votes, weighted by loudness, so that a long quiet stretch counts for little."""
+    """The snapshots' scores, weighted by loudness, so that a long quiet part counts for little."""
 
     def __init__(self) -> None:
         self.snapshots = 0

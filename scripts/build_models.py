@@ -47,8 +47,12 @@ def build_default(folder: Path, seed: int, scenes: int, steps: int) -> None:
     model, heard, _, recorded = listen_to_corpus(scenes, rng)
     model = fit(model, heard, rng, SCHEDULE._replace(steps=steps))
     # Only recordings are worth remembering: synthesised sounds can be made again anywhere.
-    kinds = {kind: examples.select(heard, recorded & (heard.background == kind)) for kind in _REMEMBERED}
-    memory = examples.join([examples.sample(kinds[kind], count, rng) for kind, count in _REMEMBERED.items()])
+    kinds = {
+        kind: examples.select(heard, recorded & (heard.background == kind)) for kind in _REMEMBERED
+    }
+    memory = examples.join(
+        [examples.sample(kinds[kind], count, rng) for kind, count in _REMEMBERED.items()]
+    )
     facts = {"recipe": "default", "seed": seed, "scenes": scenes, "steps": steps}
     save_model(folder / "default.npz", model.described(data="corpus/train", **facts), memory)
 
@@ -60,7 +64,9 @@ def build_paper(folder: Path, seed: int) -> None:
         for label in ("bass", "flute")
     }
     model = paper_recipe.train_paper(paper_recipe.cut_clips(sounds, rng), rng)
-    save_model(folder / "paper.npz", model.described(data="corpus/train", recipe="paper", seed=seed))
+    save_model(
+        folder / "paper.npz", model.described(data="corpus/train", recipe="paper", seed=seed)
+    )
 
 
 if __name__ == "__main__":

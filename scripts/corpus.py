@@ -112,7 +112,10 @@ def training_sources() -> list[Source]:
         sizes = {key: sum(map(len, clips)) ** 0.45 for key, clips in groups.items()}
         for key, clips in groups.items():
             play = functools.partial(phrase, clips, semitones, centre=centre)
-            weight, background = share * sizes[key] / sum(sizes.values()), kind in ("speech", "ambient")
+            weight, background = (
+                share * sizes[key] / sum(sizes.values()),
+                kind in ("speech", "ambient"),
+            )
             sources.append(Source(key[0], weight, play, noises(key[1]), key[1], background))
 
     invented = [Source(*_SYNTHESISED[name], play) for name, play in SYNTHESISERS.items()]

@@ -48,7 +48,7 @@ class Converter:
     def __init__(self, from_rate: int, to_rate: int) -> None:
         if not LOWEST_RATE <= from_rate <= HIGHEST_RATE or from_rate % 1:
             raise ValueError(
-                f"expected a whole sample rate from {LOWEST_RATE} to {HIGHEST_RATE} Hz, got {from_rate}"
+                f"expected a whole rate from {LOWEST_RATE} to {HIGHEST_RATE} Hz, got {from_rate}"
             )
         from_rate = int(from_rate)
         self._rates = from_rate, to_rate

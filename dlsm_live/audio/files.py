@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -34,6 +35,8 @@ _RATES = range(1_000, 768_001)
 _SLACK_SECONDS = 0.2
 
 Block = NDArray[np.float32]
+
+warnings.filterwarnings("ignore", ".*did not use these options", module=__name__)  # WAV's alone
 
 
 class CutOffError(DlsmError):

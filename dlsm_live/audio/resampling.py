@@ -54,7 +54,9 @@ def _filter(
         low, high = splat(0.0), splat(0.0)
         for at in range(0, taps, 2 * LANES):
             low = multiply_add(load(samples, start + at), load(rows, row + at), low)
-            high = multiply_add(load(samples, start + at + LANES), load(rows, row + at + LANES), high)
+            high = multiply_add(
+                load(samples, start + at + LANES), load(rows, row + at + LANES), high
+            )
         out[index] = total(low + high)
         step += 1
     return out

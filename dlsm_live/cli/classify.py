@@ -1,5 +1,6 @@
 """`dlsm-live classify`."""
 
+from functools import partial
 from pathlib import Path
 
 import click
@@ -53,20 +54,25 @@ def command(
     if labels:
         plots.check_writable(labels)
 
-    from dlsm_live.cli.offline import batch, label_track, picture
+    from dlsm_live.cli.offline import label_track, lines, picture
     from dlsm_live.engine.model_file import load_model
+    from dlsm_live.offline import Observer, classify_file
+    from dlsm_live.parallel import in_parallel
 
     loaded = load_model(model)
     track = label_track.LabelTrack(loaded)
-    observers: list[batch.Observer] = [batch.Timeline()] if timeline else []
+    observers: list[Observer] = [lines.Timeline()] if timeline else []
     if plot or labels:
         observers.append(track)
     if plot:
         observers.append(trace := picture.Trace(loaded))
-    for outcome in batch.classify_files(files, loaded, observers):
+    classify = partial(classify_file, model=loaded, observers=observers)
+    # Observers need one file after another, and a pipe must stay within reach of Ctrl-C.
+    in_turn = observers or len(files) == 1
+    for outcome in map(classify, files) if in_turn else in_parallel(classify, files):
         if outcome.verdict.snapshots:
             if not timeline:
-                print(outcome.json_line() if as_json else outcome.plain_line(), flush=True)
+                print((lines.as_json if as_json else lines.as_text)(outcome), flush=True)
             if labels:
                 track.write(labels)
             if plot:

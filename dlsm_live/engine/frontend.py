@@ -87,7 +87,7 @@ def _plan_bank(spec: FrontEndSpec, bands: int, low_hz: float) -> Bank:
     """Triangles on a logarithmic axis, none narrower than a bin."""
     size = max(spec.frame_size, HOP)
     edges = np.geomspace(low_hz, spec.high_hz, bands + 2) * size / RATE
-    first, bins, weights = [0], [], []
+    first, bins, weights = [0], list[int](), []
     for low, centre, high in np.lib.stride_tricks.sliding_window_view(edges, 3):
         low, high = min(low, centre - 1), max(high, centre + 1)
         covered = max(int(low) + 1, 1) + np.arange(round_up(int(high - low) + 1))
@@ -169,7 +169,7 @@ def analyse_tick(front: FrontEnd, taken: int) -> float:
             store(channels, at, clip(level, 0.0, 1.0))
         else:
             store(channels, at, root(share))
-    return total(energy)
+    return float(total(energy))
 
 
 @kernel
@@ -226,7 +226,9 @@ def analyse_frame(front: FrontEnd, taken: int) -> None:
     peakiness = clip((level - load(scratch, stride + LANES)) * 0.1, 0.0, 1.0)
     store(channels, _TEXTURE_AT, audible * signed_squash(growth, 0.03))
     store(channels, _TEXTURE_AT + LANES, audible * peakiness)
-    store(channels, _TEXTURE_AT + 2 * LANES, audible * squash(load(scratch, stride + 2 * LANES), 0.03))
+    store(
+        channels, _TEXTURE_AT + 2 * LANES, audible * squash(load(scratch, stride + 2 * LANES), 0.03)
+    )
 
     frames, log_peak = (now, before, earlier), largest(log2(splat(peak)))
     describe_harmonics(

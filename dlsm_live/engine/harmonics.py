@@ -44,7 +44,6 @@ class Harmonics(NamedTuple):
     comb_weights: Floats
     ridge: Floats  # the compressed spectrum, its peaks widened to the size of a step
     stepped: Floats  # the same on the logarithmic axis
-    salience: Floats  # (PITCHES,)
     picked: Floats  # (rows, LANES): spectrum values around each harmonic
 
 
@@ -60,7 +59,6 @@ def plan_harmonics(bin_hz: float, bins: int) -> Harmonics:
         aligned(teeth - notches),
         zeros(bins + LANES),
         zeros(_STEPS),
-        zeros(PITCHES),
         zeros(10, LANES),
     )
 
@@ -68,7 +66,7 @@ def plan_harmonics(bin_hz: float, bins: int) -> Harmonics:
 @kernel
 def _find_pitch(plan: Harmonics, spectra: Floats, now: int, peak: float) -> tuple[int, float]:
     """The step with the strongest harmonic series, and its strength."""
-    step_bins, comb_steps, comb_weights, ridge, stepped, salience, _ = plan
+    step_bins, comb_steps, comb_weights, ridge, stepped, _ = plan
     for at in range(0, int(step_bins[-1]) + 2, LANES):
         level = load(spectra, now + at)
         for reach in range(1, (at + 80) // 144 + 1):

@@ -22,7 +22,7 @@ from dlsm_live.engine.model import (
     Readouts,
     Spec,
 )
-from dlsm_live.errors import DlsmError
+from dlsm_live.errors import DlsmError, UsageError
 from dlsm_live.labels import problem_with
 
 FORMAT_VERSION = 1
@@ -66,6 +66,18 @@ _MEMORY: Table = {
     "memory_weights": (np.float32, "windows"),
     "memory_background": (np.bool_, "windows"),
 }
+
+
+def check_destination(path: Path) -> None:
+    """Fails before long work if saving would fail, or would replace what is not a model."""
+    target = path.resolve()
+    if target.is_dir() or not target.parent.is_dir() or not os.access(target.parent, os.W_OK):
+        raise UsageError(f"cannot write {path}: name a file in a folder that you can write to")
+    if target.exists() and not (target.is_file() and not target.stat().st_size):
+        try:
+            _open(target, lambda archive: None)
+        except DlsmError:
+            raise UsageError(f"{path} exists and is not a model; choose another name") from None
 
 
 def save_model(path: Path, model: Model, memory: Examples | None = None) -> None:
@@ -124,7 +136,7 @@ def _open(name: str | Path, read: Callable[[Arrays], Result]) -> Result:
         raise DlsmError(f"cannot open the model {path}: {error.strerror}; {remedy}") from error
     try:
         with file, np.lib.npyio.NpzFile(file) as archive:
-            size = sum(member.file_size for member in archive.zip.infolist())
+            size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
             _require(size <= LARGEST_BYTES, f"it unpacks to over {LARGEST_BYTES >> 20} MB")
             _require("format_version" in archive, "it has no format version")
             if (version := int(archive["format_version"])) != FORMAT_VERSION:
@@ -193,10 +205,10 @@ def _read_model(archive: Arrays, name: str) -> Model:
     for layer in ("hidden", "context"):
         arrays[layer] = Layer(*(arrays[f"{layer}_{field}"] for field in Layer._fields))
     liquids, readouts = (
-        part(**{field.name: arrays[field.name] for field in dataclasses.fields(part)})
+        {field.name: arrays[field.name] for field in dataclasses.fields(part)}
         for part in (Liquids, Readouts)
     )
-    return Model(spec, liquids, readouts, name)
+    return Model(spec, Liquids(**liquids), Readouts(**readouts), name)
 
 
 def _read_memory(archive: Arrays) -> Examples | None:

@@ -1,10 +1,14 @@
 """What happens between an instrument and the samples: amplifiers, rooms and microphones."""
 
+from collections.abc import Sequence
+from typing import TypeVar
+
 import numpy as np
 from numpy.typing import NDArray
 
 from dlsm_live.engine.model import RATE, Floats
 
+Item = TypeVar("Item")
 Random = np.random.Generator
 Spectrum = NDArray[np.complex64]
 
@@ -16,6 +20,10 @@ _OCTAVES = np.log2(HERTZ)
 
 def log_uniform(rng: Random, low: float, high: float) -> float:
     return float(low * (high / low) ** rng.random())
+
+
+def pick(rng: Random, items: Sequence[Item]) -> Item:
+    return items[int(rng.integers(len(items)))]
 
 
 def from_db(decibels: float) -> float:
@@ -68,7 +76,7 @@ def narrow_band(rng: Random) -> Floats:
     return low_pass(float(rng.choice([3700, 3700, 5200, 7500])), 30)
 
 
-def transform(samples: Floats) -> Spectrum:
+def transform(samples: NDArray[np.floating]) -> Spectrum:
     return np.fft.rfft(samples, LENGTH).astype(np.complex64, copy=False)
 
 

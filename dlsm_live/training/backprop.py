@@ -5,8 +5,8 @@ import numpy as np
 from dlsm_live.engine.model import Floats, Integers
 from dlsm_live.engine.simd import LANES, aligned, load, multiply_add, splat, store, zeros
 from dlsm_live.jit import entry_point
-from dlsm_live.training.networks import Network
 from dlsm_live.parallel import checkpoint
+from dlsm_live.training.networks import Network
 
 HIDDEN = 50
 LEARNING_RATE = 0.1
@@ -45,11 +45,15 @@ def _one_pass(
         sure = True
         for label in range(len(outputs)):
             sure &= label == target or outputs[target] >= SURE_FACTOR * outputs[label]
-            error = rate * ((label == target) - outputs[label]) * outputs[label] * (1 - outputs[label])
+            error = (
+                rate * ((label == target) - outputs[label]) * outputs[label] * (1 - outputs[label])
+            )
             error = error if abs(error) > 1e-20 else 0.0  # denormals are slow, and change nothing
             output_bias[label] += error
             for unit in range(HIDDEN):
-                step[unit] += error * output_weights[unit, label] * hidden[unit] * (1 - hidden[unit])
+                step[unit] += (
+                    error * output_weights[unit, label] * hidden[unit] * (1 - hidden[unit])
+                )
                 output_weights[unit, label] += error * hidden[unit]
         unsure += not sure
         for at in range(0, _WIDTH, LANES):

@@ -56,7 +56,6 @@ def new_liquids(
     sources: Sequence[Source],
     rooms: Sequence[Spectrum],
     rng: Random,
-    design: Design = Design(),
 ) -> Liquids:
     """Random liquids, scaled to what the front end makes of the sources."""
     stepper = Stepper(untrained("ab", front_end, paper_liquids(rng, 1)))
@@ -66,7 +65,7 @@ def new_liquids(
         for index in rng.choice(len(sources), 200, p=weights / weights.sum())
         for _ in stepper.snapshots(stage(sources[index], rooms, rng).samples)
     ]
-    return default_liquids(rng, np.array(channels), design)
+    return default_liquids(rng, np.array(channels), Design())
 
 
 def readout_inputs(model: Model) -> Integers:

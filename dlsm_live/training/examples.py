@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from dlsm_live.engine.model import STATE_STEPS, WINDOW_SNAPSHOTS, Examples, Integers, Model
 from dlsm_live.engine.stepper import Stepper
 from dlsm_live.labels import OTHER
-from dlsm_live.training.acoustics import Random, Spectrum
 from dlsm_live.parallel import Progress, in_parallel
+from dlsm_live.training.acoustics import Random, Spectrum
 from dlsm_live.training.scenes import SNAPSHOTS, Scene, Source, stage
 
 UNKNOWN = -1

@@ -16,10 +16,10 @@ from dlsm_live.engine.model import (
 )
 from dlsm_live.engine.simd import LANES, load, multiply_add, store, zeros
 from dlsm_live.jit import entry_point
+from dlsm_live.parallel import Progress, checkpoint, in_parallel
 from dlsm_live.training.acoustics import Random
 from dlsm_live.training.examples import UNKNOWN
 from dlsm_live.training.networks import Network, from_readouts, gradients, new_network, to_readouts
-from dlsm_live.parallel import Progress, checkpoint, in_parallel
 
 _NOISE_VALUES = 1 << 17
 _LEAST_SPREAD = 0.02  # so that an input that hardly moves is not blown up
@@ -98,7 +98,7 @@ def _fit(
     for step, (rows, targets) in enumerate(_draw(examples, schedule, rng), 1):
         checkpoint()
         offsets = rng.integers(_NOISE_VALUES, size=rows.shape, dtype=np.int32)
-        kept = (rng.random((len(rows), len(blocks))) < survival) / survival
+        kept = (rng.random((len(rows), len(blocks))) < survival).astype(np.float32) / survival
         _fill(batch, examples.states, rows, blocks, scaling, noise, offsets, kept)
         heard = (rows.T >= 0).astype(np.float32)[..., None]
         slopes = np.concatenate([a.ravel() for a in gradients(network, batch, heard, targets)])

@@ -93,7 +93,10 @@ def from_readouts(readouts: Readouts, liquid: int, classes: int) -> Network:
     arrays = []
     for weights, scale, bias in (readouts.hidden, readouts.context):
         arrays += [weights[liquid] * scale[liquid], bias[liquid].copy()]
-    for outputs, start in ((readouts.output_weights[liquid], 0), (readouts.output_bias[liquid], -2)):
+    for outputs, start in (
+        (readouts.output_weights[liquid], 0),
+        (readouts.output_bias[liquid], -2),
+    ):
         heads = outputs.reshape(*outputs.shape[:-1], 2, -1)
         widths = [(0, 0)] * outputs.ndim + [(0, classes - heads.shape[-1])]
         arrays.append(np.pad(heads, widths, constant_values=start).reshape(*heads.shape[:-2], -1))

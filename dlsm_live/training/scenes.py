@@ -15,6 +15,7 @@ from dlsm_live.training.acoustics import (
     fade_out,
     from_db,
     log_uniform,
+    pick,
     restore,
     rms,
     transform,
@@ -64,10 +65,12 @@ def phrase(
     vibrato = log_uniform(rng, 0.001, 0.008) if rng.random() < 0.2 else 0.0
     at = 0
     while at < LENGTH - 2000:
-        recording = recordings[rng.integers(len(recordings))]
+        recording = pick(rng, recordings)
         length = int(min(pace * RATE * log_uniform(rng, 0.6, 1.7), LENGTH - at))
         seconds = SECONDS[:length]
-        wobble = np.sin(seconds * rng.uniform(25, 41) + rng.uniform(0, 7)) * np.minimum(2 * seconds, 1)
+        wobble = np.sin(seconds * rng.uniform(25, 41) + rng.uniform(0, 7)) * np.minimum(
+            2 * seconds, 1
+        )
         speed = 2 ** ((key + (rng.normal(0, semitones / 2) if at else 0)) / 12)
         if len(recording) > LENGTH:
             start = rng.integers(len(recording) - min(int(length * speed), len(recording) - RATE))
@@ -78,7 +81,9 @@ def phrase(
             fade_out(rng, note[::-1])
         release = fade_out(rng, note)
         samples[at : at + len(note)] += note * (from_db(rng.normal(0, 2.5)) / rms(recording))
-        rest = -release if legato or rng.random() < 0.5 else int(RATE * log_uniform(rng, 0.02, 0.35))
+        rest = (
+            -release if legato or rng.random() < 0.5 else int(RATE * log_uniform(rng, 0.02, 0.35))
+        )
         at += max(len(note) + rest, _SHORTEST_NOTE)
     return samples
 
@@ -93,7 +98,7 @@ def _noise(rng: Random, recordings: Sequence[Floats]) -> Floats:
     """At unit level, but for hum: that is quieter, since it would hide a bass."""
     chance = rng.random()
     if recordings and chance < 0.6:
-        recording = recordings[rng.integers(len(recordings))]
+        recording = pick(rng, recordings)
         samples = np.resize(np.roll(recording, -rng.integers(len(recording))), LENGTH)
     else:
         samples = acoustics.hiss(rng) if chance < 0.93 else hum(rng)
@@ -106,7 +111,7 @@ def stage(source: Source, rooms: Sequence[Spectrum], rng: Random) -> Scene:
     if rng.random() < 0.1:
         dry = acoustics.overdrive(rng, dry)
     if rng.random() < 0.15:  # an entry after a pause, which teaches an early answer
-        pause = rng.integers(RATE)
+        pause = int(rng.integers(RATE))
         dry = np.pad(dry, (pause, 0))[:LENGTH]
 
     by_cable = rng.random() < 0.3
@@ -114,7 +119,7 @@ def stage(source: Source, rooms: Sequence[Spectrum], rng: Random) -> Scene:
     if not by_cable:
         spectrum *= acoustics.microphone(rng)
         if rng.random() < 0.85:
-            spectrum *= rooms[rng.integers(len(rooms))]
+            spectrum *= pick(rng, rooms)
     elif rng.random() < 0.7:
         spectrum *= acoustics.colour(rng, 3)
 

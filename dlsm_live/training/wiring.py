@@ -68,7 +68,8 @@ def default_liquids(rng: np.random.Generator, channels: Floats, design: Design) 
     block = source // neurons * neurons + LANES * rng.integers(design.blocks, size=source.shape)
     target = block + rng.integers(LANES, size=(len(source), design.synapses))
     sign = np.where(rng.random(source.shape) < design.inhibitory, -1, 1)
-    memory = np.exp(rng.uniform(*np.log(design.memory_ticks), (LIQUIDS, neurons)))
+    shortest, longest = np.log(design.memory_ticks)
+    memory = np.exp(rng.uniform(shortest, longest, (LIQUIDS, neurons)))
     return Liquids(
         refractory_ticks=0,
         leak=np.exp(-1 / memory).astype(np.float32),

@@ -5,12 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dlsm_live.classifier import Heard
-from dlsm_live.cli.offline.batch import Observer
 from dlsm_live.cli.terminal import printable
-from dlsm_live.engine.model import RATE, SNAPSHOT_SAMPLES, WINDOW_SNAPSHOTS, Model
+from dlsm_live.engine.model import SNAPSHOT_SECONDS, WINDOW_SNAPSHOTS, Model
+from dlsm_live.offline import Observer
 from dlsm_live.stream.messages import Event, Snapshot
-
-SNAPSHOT_SECONDS = SNAPSHOT_SAMPLES / RATE
 
 
 class Passage(NamedTuple):

@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from dlsm_live.audio.conversion import Converter
 from dlsm_live.audio.files import Block
 from dlsm_live.classifier import Heard
-from dlsm_live.cli.offline.batch import Observer
-from dlsm_live.cli.offline.label_track import SNAPSHOT_SECONDS, Passage
+from dlsm_live.cli.offline.label_track import Passage
 from dlsm_live.cli.palette import colour
 from dlsm_live.cli.plots import picture
 from dlsm_live.cli.terminal import printable
-from dlsm_live.engine.model import HOP, RATE, WINDOW_SNAPSHOTS, Model
+from dlsm_live.engine.model import HOP, RATE, SNAPSHOT_SECONDS, WINDOW_SNAPSHOTS, Model
 from dlsm_live.engine.stepper import Stepper
 from dlsm_live.labels import RESERVED, SILENCE, UNDECIDED
+from dlsm_live.offline import Observer
 from dlsm_live.stream.messages import Snapshot, Window
 
 if TYPE_CHECKING:

@@ -46,7 +46,7 @@ def beeps(rng: Random) -> Floats:
     period, duty = log_uniform(rng, 0.12, 2), rng.uniform(0.2, 0.8)
     phase = (SECONDS + rng.uniform(0, period) * int(rng.integers(2))) % period
     gate = np.clip(np.minimum(phase, duty * period - phase) / log_uniform(rng, 1e-4, 0.01), 0, 1)
-    gates = [
+    gates: list[tuple[Curve | int, Curve | int]] = [
         (1, 0),
         (gate, 0),
         (gate, 0),
@@ -84,7 +84,9 @@ def calls(rng: Random) -> Floats:
     pauses = np.minimum(wander(rng, log_uniform(rng, 1, 10), _TIME) + rng.uniform(-0.3, 2), 0)
     decibels = rng.normal(0, 5, PARTIALS) - rng.uniform(3, 35) * OCTAVES
     decibels = decibels + 50 * pauses + 2 * wander(rng, 10, _TIME, PARTIALS)
-    return render(rng, _TIME, log_uniform(rng, 90, 4000) * 2 ** (semitones / 12) * NUMBERS, decibels)
+    return render(
+        rng, _TIME, log_uniform(rng, 90, 4000) * 2 ** (semitones / 12) * NUMBERS, decibels
+    )
 
 
 def motor(rng: Random) -> Floats:

@@ -20,7 +20,9 @@ Note = Callable[[float, Curve], Floats]  # from a frequency and a timeline
 
 
 def timeline(seconds: float = LENGTH / RATE) -> Curve:
-    return np.arange(int(seconds * RATE / STEP + 0.5) + 1)[:, None] * (STEP / RATE)
+    return np.arange(int(seconds * RATE / STEP + 0.5) + 1, dtype=np.float64)[:, None] * (
+        STEP / RATE
+    )
 
 
 def wander(rng: Random, hertz: float, time: Curve, columns: int = 1) -> Curve:

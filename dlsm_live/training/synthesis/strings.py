@@ -57,7 +57,9 @@ def play_strings(strings: Strings, rng: Random) -> Floats:
         open_string = lowest_hz * rng.uniform(1, 3)
         shortening = float(np.clip(pitch / open_string, 1, 3.5)) if strings.fretted else 1.0
         hertz = pitch * NUMBERS * np.sqrt(1 + stiffness * (shortening * NUMBERS) ** 2)
-        start = rng.normal(0, 2, PARTIALS) - tilt * OCTAVES - 10 * np.log10(1 + (hertz / corner) ** 4)
+        start = (
+            rng.normal(0, 2, PARTIALS) - tilt * OCTAVES - 10 * np.log10(1 + (hertz / corner) ** 4)
+        )
         start += _comb(pluck * shortening) + strings.fretted * _comb(pickup * shortening)
         rates = decay * np.sqrt(shortening) + treble * (hertz / 1000) ** 1.2
         rates *= np.exp(rng.normal(0, strings.unevenness, PARTIALS))

@@ -74,7 +74,9 @@ def _clarinet(rng: Random) -> Timbre:
 
 
 def _formants(rng: Random, *bands: Range) -> Callable[[Curve], Curve]:
-    peaks = [(log_uniform(rng, *band), rng.uniform(0.12, 0.45), rng.uniform(8, 24)) for band in bands]
+    peaks = [
+        (log_uniform(rng, *band), rng.uniform(0.12, 0.45), rng.uniform(8, 24)) for band in bands
+    ]
     return lambda hertz: np.sum([gain * bump(hertz, at, wide) for at, wide, gain in peaks], axis=0)
 
 

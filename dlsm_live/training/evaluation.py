@@ -1,0 +1,156 @@
+"""Scores a model on labelled recordings, from the messages that a daemon would publish."""
+
+from array import array
+from collections import Counter
+from collections.abc import Callable, Sequence
+from statistics import fmean, median
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from dlsm_live.audio.conversion import to_mono
+from dlsm_live.audio.files import Block
+from dlsm_live.classifier import Heard
+from dlsm_live.engine.model import SNAPSHOT_SECONDS, WINDOW_SNAPSHOTS, Model
+from dlsm_live.labels import OTHER, SILENCE, UNDECIDED
+from dlsm_live.offline import Observer, classify_file
+from dlsm_live.parallel import Progress, in_parallel
+from dlsm_live.stream.messages import Event, Snapshot
+from dlsm_live.training.dataset import Recording
+from dlsm_live.verdict import Verdict
+
+PLAYING_DB = 26  # below the recording's loudest window, or it is a pause
+_ONSET_STEPS = 100  # a second
+_WINDOW_SECONDS = WINDOW_SNAPSHOTS * SNAPSHOT_SECONDS
+
+
+class ClassScore(Struct):
+    expected: str  # the right answer: the class itself, or `other` if the model lacks it
+    windows: int
+    recall: float | None
+    recordings: int
+    recordings_right: int
+    delay_seconds: float | None
+
+
+class Report(Struct):
+    model: str
+    seconds: float
+    mean_recall: float | None
+    delay_seconds: float | None
+    false_events: int
+    false_events_per_hour: float
+    classes: dict[str, ClassScore]
+    confusion: dict[str, dict[str, int]]  # windows, by truth and then by answer
+
+
+class _Result(NamedTuple):
+    seconds: float
+    answers: Counter[str]
+    right: bool
+    delay: float | None
+    false_events: int
+
+
+class _Marker(Observer):
+    """Marks one recording, from `start` seconds on."""
+
+    def __init__(self, expected: str, start: float) -> None:
+        self.verdict, self._expected, self._start = Verdict(), expected, start
+        self._labels: list[str] = []
+        self._levels, self._right_at, self._false_events = array("f"), array("d"), 0
+        self._seconds, self._loudest = 0.0, 0.0
+        self._records: list[tuple[float, float]] = []  # when the sound was louder than ever before
+
+    def hear(self, block: Block, rate: int) -> None:
+        step = rate // _ONSET_STEPS
+        powers = to_mono(block[: len(block) // step * step]).reshape(-1, step).var(axis=1)
+        times = self._seconds + np.arange(len(powers)) * (step / rate)
+        loudest = np.maximum.accumulate(np.append(self._loudest, powers * (times >= self._start)))
+        rising = np.flatnonzero(np.diff(loudest))
+        self._records += zip(times[rising].tolist(), loudest[rising + 1].tolist(), strict=True)
+        self._seconds, self._loudest = self._seconds + len(block) / rate, loudest[-1]
+
+    def add(self, messages: list[Heard]) -> None:
+        for message in messages:
+            since = message.offset - self._start + 1e-3
+            if isinstance(message, Event):
+                wrong = message.state == "start" and message.label != self._expected
+                self._false_events += wrong and since >= _WINDOW_SECONDS
+            elif isinstance(message, Snapshot):
+                if since >= SNAPSHOT_SECONDS:
+                    self.verdict.add([message])
+                    if message.label == self._expected:
+                        self._right_at.append(message.offset)
+            elif since >= _WINDOW_SECONDS:
+                self._labels.append(message.label)
+                self._levels.append(message.level_db)
+
+    def result(self) -> _Result:
+        ignored = self._expected == OTHER
+        floor = -np.inf if ignored else max(self._levels, default=0) - PLAYING_DB
+        pairs = zip(self._labels, self._levels, strict=True)
+        answers = Counter(label for label, level in pairs if level >= floor and label != SILENCE)
+        loud = self._loudest * 10 ** (-PLAYING_DB / 10)
+        onset = next((time for time, power in self._records if power >= loud), np.inf)
+        delay = next((time - onset for time in self._right_at if time > onset), None)
+        right = self.verdict.label in ((OTHER, SILENCE) if ignored else (self._expected,))
+        timed = None if ignored or self._start else delay
+        return _Result(self._seconds - self._start, answers, right, timed, self._false_events)
+
+
+def evaluate(
+    model: Model,
+    takes: Sequence[tuple[Recording, float]],
+    progress: Progress,
+    warn: Callable[[str], None],
+) -> Report:
+    """Each recording comes with the time from which it counts."""
+
+    def expected(truth: str) -> str:
+        return truth if truth in model.labels else OTHER
+
+    def mark(take: tuple[Recording, float]) -> tuple[_Result | None, str | None]:
+        marker = _Marker(expected(take[0].label), take[1])
+        problem = classify_file(str(take[0].path), model, [marker]).problem
+        return marker.result() if marker.verdict.snapshots else None, problem
+
+    results: dict[str, list[_Result]] = {}
+    for index, (result, problem) in enumerate(in_parallel(mark, takes, "Scoring", progress)):
+        if problem:
+            warn(problem)
+        if result:
+            results.setdefault(takes[index][0].label, []).append(result)
+
+    classes, confusion = {}, {}
+    order = {label: place for place, label in enumerate(model.labels)}
+    for truth in sorted(results, key=lambda label: (order.get(label, len(order)), label)):
+        some, answers = results[truth], Counter[str]()
+        for result in some:
+            answers.update(result.answers)
+        confusion[truth] = {label: answers[label] for label in (*model.labels, UNDECIDED)}
+        recall = answers[expected(truth)] / answers.total() if answers else None
+        right = sum(result.right for result in some)
+        classes[truth] = ClassScore(
+            expected(truth), answers.total(), recall, len(some), right, _delay(some)
+        )
+
+    every = [result for some in results.values() for result in some]
+    seconds, false_events = sum(r.seconds for r in every), sum(r.false_events for r in every)
+    recalls = [score.recall for score in classes.values() if score.recall is not None]
+    return Report(
+        model.name,
+        round(seconds, 3),
+        fmean(recalls) if recalls else None,
+        _delay(every),
+        false_events,
+        round(3600 * false_events / seconds, 2) if seconds else 0.0,
+        classes,
+        confusion,
+    )
+
+
+def _delay(results: Sequence[_Result]) -> float | None:
+    delays = [result.delay for result in results if result.delay is not None]
+    return round(median(delays), 3) if delays else None

@@ -1,0 +1,121 @@
+import os
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+
+from dlsm_live import Classifier
+from dlsm_live.engine.model_file import load_model
+from dlsm_live.training.default_recipe import SYNTHESISERS
+from dlsm_live.verdict import Verdict
+from tests.helpers import PROGRAM, RATE, ROOT, error_line, run_cli, sound, started, write_audio
+
+LONG = 900  # seconds that a training run may take on a loaded machine
+
+
+def played(name, seed, takes=1):
+    rng = np.random.default_rng(seed)
+    samples = np.concatenate([SYNTHESISERS[name](rng) for _ in range(takes)])
+    return 0.5 * samples / abs(samples).max()
+
+
+def verdict(model, samples):
+    heard = Verdict()
+    heard.add(Classifier(model).process(samples))
+    return heard.label
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    """One long take, many clips in mixed formats, and a broken file."""
+    root = tmp_path_factory.mktemp("sounds")
+    write_audio(root / "cor à pistons/take.flac", played("brass", 0, takes=10))
+    for index, suffix in enumerate([".wav", ".mp3", ".M4A"] * 4):
+        write_audio(root / f"guitar/{index}{suffix}", played("guitar", index))
+    (root / "guitar/broken.wav").write_text("not audio")
+    return root
+
+
+@pytest.fixture(scope="module")
+def trained(data, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "mine.npz"
+    return path, run_cli("train", data, "-o", path, timeout=LONG, check=True)
+
+
+def test_it_learns_new_sounds_and_reports_on_those_held_out(trained):
+    path, result = trained
+    assert load_model(path).labels == ("cor à pistons", "guitar", "other")
+    for name, label in (("brass", "cor à pistons"), ("guitar", "guitar")):
+        assert [verdict(path, played(name, seed)) for seed in range(50, 60)].count(label) >= 8
+    assert "broken.wav: is not an audio file" in result.stderr
+    assert "Mean recall" in result.stdout
+    assert "only recording, which flatters them: cor à pistons." in result.stdout
+
+
+def test_speech_and_room_noise_are_neither_of_two_instruments(trained, shared):
+    path, _ = trained
+    assert verdict(path, np.random.default_rng(0).normal(0, 0.01, 3 * RATE)) == "other"
+    speech = [p for p in (shared / "corpus/check").rglob("*.flac") if "speech" in str(p)]
+    lines = run_cli("classify", *speech, "--model", path, check=True).stdout.splitlines()
+    assert {line.split()[0] for line in lines} == {"other"}
+
+
+def test_the_same_seed_gives_the_same_model_on_any_number_of_cores(data, trained, tmp_path):
+    one_core = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+    subprocess.run([*one_core, *PROGRAM, "train", data, "-o", tmp_path / "again.npz"], check=True)
+    assert (tmp_path / "again.npz").read_bytes() == trained[0].read_bytes()
+
+
+def test_the_bundled_model_learns_to_ignore_a_sound_and_keeps_the_rest(tmp_path):
+    seconds = np.arange(20 * RATE) / RATE
+    fridge = sum(0.1 / n * np.sin(2 * np.pi * 82 * n * seconds) for n in range(1, 7))
+    fridge *= np.exp(-2.5 * (seconds % 0.8))
+    assert verdict("default", fridge) == "bass"
+    write_audio(tmp_path / "more/other/fridge.wav", fridge)
+    path = tmp_path / "more.npz"
+    run_cli("train", tmp_path / "more", "--extend", "default", "-o", path, timeout=LONG, check=True)
+    heard = [verdict(path, samples) for samples in (fridge, sound("flute"), sound("bass"))]
+    assert heard == ["other", "flute", "bass"]
+
+
+def test_the_papers_recipe_trains_from_a_csv(tmp_path):
+    for name in ("flute", "bass"):
+        write_audio(tmp_path / f"{name}.wav", sound(name, 12))
+    (tmp_path / "list.csv").write_text("path;label\nflute.wav;high\nbass.wav;low\n")
+    path = tmp_path / "paper.npz"
+    run_cli("train", tmp_path / "list.csv", "--recipe", "paper", "-o", path, check=True)
+    assert load_model(path).liquids.leak.shape == (10, 320)
+    assert [verdict(path, sound(name)) for name in ("flute", "bass")] == ["high", "low"]
+
+
+def test_ctrl_c_leaves_an_existing_model_whole(data, tmp_path):
+    path, old = tmp_path / "mine.npz", (ROOT / "models/paper.npz").read_bytes()
+    path.write_bytes(old)
+    with started([*PROGRAM, "train", data, "-o", path]) as process:
+        next(line for line in process.stderr if line.startswith("Listening"))
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.communicate()[1]
+    assert (process.returncode, path.read_bytes()) == (130, old)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    ("second", "options", "cause"),
+    [
+        (None, [], 'only the class "flute"'),
+        ("empty/notes.txt", [], "has no audio files"),
+        ("Undecided/a.wav", [], "is reserved"),
+        ("bass/a.wav", ["--extend", "paper"], "cannot be extended"),
+        ("bass/a.wav", ["-o", "data/flute/a.wav"], "is not a model"),
+        ("bass/a.wav", ["-o", "nowhere/model.npz"], "cannot write"),
+    ],
+)
+def test_a_mistake_gets_one_line(second, options, cause, tmp_path):
+    write_audio(tmp_path / "data/flute/a.wav", sound("flute"))
+    if second:
+        (tmp_path / "data" / second).parent.mkdir()
+        (tmp_path / "data" / second).touch()
+    result = run_cli("train", "data", "-o", "model.npz", *options, cwd=tmp_path)
+    assert cause in error_line(result, exit_code=2)
+    assert not (tmp_path / "model.npz").exists()
