@@ -1,23 +1,35 @@
 """The one-second windows that accuracy is measured on, clean and in a room."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dlsm_live.engine.model import RATE, Floats
+from dlsm_live import Classifier
+from dlsm_live.engine.model import RATE, Floats, Model
+from dlsm_live.stream.messages import Window
 from scripts import corpus
 
 _PLAYING_DB, _QUIETEST_DB, _NOISE_DB = -26, -60, -20
-CONDITIONS = ("clean", "room")
 
 
 class Windows(NamedTuple):
-    samples: Floats  # (conditions, windows, RATE)
-    clips: list[corpus.Clip]  # one per window
+    seconds: Floats  # (windows, RATE)
+    clips: list[corpus.Clip]
+    in_room: NDArray[np.bool_]
 
     def column(self, name: str) -> NDArray[np.generic]:
         return np.array([getattr(clip, name) for clip in self.clips])
+
+    @property
+    def parts(self) -> NDArray[np.generic]:
+        return self.column("part")
+
+
+class Answers(NamedTuple):
+    labels: NDArray[np.str_]
+    scores: Floats  # (windows, 2): bass and flute
 
 
 def _level_db(windows: Floats) -> Floats:
@@ -58,30 +70,47 @@ def cut_windows(seed: int = 0) -> Windows:
             clean.append(dry[index])
             in_room.append(wet[index] + noise * 10 ** (gain_db / 20))
             clips.append(clip)
-    return Windows(np.array([clean, in_room], np.float32), clips)
+    return Windows(np.float32(clean + in_room), 2 * clips, np.repeat([False, True], len(clips)))
 
 
-def figures(windows: Windows, answers: NDArray[np.str_], scores: Floats) -> dict[str, float]:
-    """Percentages for one condition. `scores` is (windows, 2), for bass and flute."""
+def last_window(model: Model, samples: Floats) -> Window:
+    return [m for m in Classifier(model).process(samples) if m.topic == "window"][-1]
+
+
+def live_answers(
+    models: Sequence[Model], windows: Windows, change=lambda second: second
+) -> Answers:
+    """Each second goes through a new Classifier, with the model for its part."""
+    seconds, parts = windows.seconds, windows.parts
+    heard = [
+        last_window(models[p], change(second)) for p, second in zip(parts, seconds, strict=True)
+    ]
+    scores = [(window.scores["bass"], window.scores["flute"]) for window in heard]
+    return Answers(np.array([window.label for window in heard]), np.array(scores))
+
+
+def figures(
+    windows: Windows, answers: Answers, chosen: NDArray[np.bool_]
+) -> dict[str, list[float]]:
+    """Percentages among the chosen seconds, for each condition."""
     truth, kind, midi = (windows.column(name) for name in ("label", "kind", "midi"))
     instrument, middle = truth != "other", (midi >= 55) & (midi <= 69)
-    # Equal scores, as in silence, count as wrong.
-    forced = np.select(
-        [scores[:, 0] > scores[:, 1], scores[:, 0] < scores[:, 1]], ["bass", "flute"], ""
-    )
-    alarm = np.isin(answers, ["bass", "flute"])
-    named = np.where(alarm, answers, "other")
+    bass, flute = answers.scores.T
+    forced = np.select([bass > flute, bass < flute], ["bass", "flute"], "")  # a tie is wrong
+    alarm = np.isin(answers.labels, ["bass", "flute"])
+    named = np.where(alarm, answers.labels, "other")
+    conditions = [chosen & (windows.in_room == room) for room in (False, True)]
 
-    def recall(given: NDArray[np.str_], among: NDArray[np.bool_]) -> float:
-        right = given == truth
-        return 100 * np.mean([right[among & (truth == c)].mean() for c in np.unique(truth[among])])
+    def share(hits: NDArray[np.bool_], among: NDArray[np.bool_]) -> list[float]:
+        """The mean over the classes, so that each counts equally."""
+        return [
+            100 * np.mean([hits[some & (truth == c)].mean() for c in set(truth[some])] or np.nan)
+            for some in (among & condition for condition in conditions)
+        ]
 
     return {
-        "bass or flute": recall(forced, instrument),
-        "MIDI 55-69": recall(forced, instrument & middle),
-        "with other": recall(named, np.ones_like(alarm)),
-        **{
-            f"false: {k}": 100 * alarm[kind == k].mean()
-            for k in ("speech", "ambient", "instrument")
-        },
+        "bass or flute": share(forced == truth, instrument),
+        "MIDI 55-69": share(forced == truth, instrument & middle),
+        "with other": share(named == truth, chosen),
+        **{f"false: {k}": share(alarm, kind == k) for k in ("speech", "ambient", "instrument")},
     }

@@ -3,81 +3,104 @@
 import argparse
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dlsm_live.engine.model import Examples, FrontEndSpec, Integers, Model
 from dlsm_live.engine.model_file import save_model
-from dlsm_live.parallel import Progress, quietly
-from dlsm_live.training import default_recipe, examples, paper_recipe
-from dlsm_live.training.acoustics import Random
+from dlsm_live.labels import OTHER
+from dlsm_live.parallel import quietly
+from dlsm_live.training import default_recipe, paper_recipe
+from dlsm_live.training.examples import balanced, classes_of, gather, join, sample, select
 from dlsm_live.training.fitting import Schedule, fit_readouts
 from scripts import corpus
 
 SEED = 1
-SCENES = 100_000
+SCENES = 70_000
 SCHEDULE = Schedule(steps=8000)
-_BACKGROUND_WEIGHT = 1.5  # a false alarm in a quiet room is the error that users meet most
-_REMEMBERED = {False: 550, True: 650}  # windows of instruments, and of any room's sounds
+# A false alarm in an ordinary room is the error that users meet most.
+BACKGROUND_WEIGHT, OTHER_WEIGHT = 2.5, 1.6
+_REMEMBERED = {False: 650, True: 750}  # windows of instruments, and of any room's sounds
 
 
-def listen_to_corpus(
-    scenes: int, rng: Random, progress: Progress = quietly
-) -> tuple[Model, Examples, Integers, Integers]:
-    """New liquids, their examples, and for each window its fold and whether it is recorded."""
+class Listened(NamedTuple):
+    model: Model  # with liquids, but untrained
+    examples: Examples
+    parts: Integers  # per window: its fold, or -1
+    recorded: NDArray[np.bool_]  # per window: not synthesised
+
+
+def listen_to_corpus(seed: int, scenes: int) -> Listened:
+    rng = np.random.default_rng([seed, 0])
     sources, rooms = corpus.training_sources(), corpus.training_rooms(rng)
     invented = [source for source in sources if source.part < 0]
     liquids = default_recipe.new_liquids(FrontEndSpec(), invented, rooms, rng)
     model = default_recipe.untrained(corpus.LABELS, FrontEndSpec(), liquids)
-    heard, origin = examples.gather(model, sources, corpus.LABELS, rooms, scenes, rng, progress)
+    examples, origin = gather(model, sources, corpus.LABELS, rooms, scenes, rng, quietly)
     parts = np.array([source.part for source in sources])
-    return model, heard, parts[origin], np.array(list(map(corpus.is_recorded, sources)))[origin]
+    recorded = np.array([corpus.is_recorded(source) for source in sources])
+    return Listened(model, examples, parts[origin], recorded[origin])
 
 
-def fit(model: Model, heard: Examples, rng: Random, schedule=SCHEDULE, inputs=None) -> Model:
+def fit_default(
+    listened: Listened, seed: int, steps: int, without: int, inputs: Integers | None = None
+) -> Model:
+    """Trains on all but one part of the corpus."""
+    model, examples = listened.model, select(listened.examples, listened.parts != without)
+    examples = balanced(
+        examples._replace(weights=np.where(examples.background, BACKGROUND_WEIGHT, 1))
+    )
+    examples.weights[classes_of(examples) == model.labels.index(OTHER)] *= OTHER_WEIGHT
     inputs = default_recipe.readout_inputs(model) if inputs is None else inputs
-    weights = np.where(heard.background, _BACKGROUND_WEIGHT, 1)
-    heard = examples.balanced(heard._replace(weights=weights))
-    readouts = fit_readouts(heard, inputs, len(model.labels), schedule, rng, quietly)
-    return replace(model, readouts=readouts)
+    schedule, rng = SCHEDULE._replace(steps=steps), np.random.default_rng([seed, 1])
+    return replace(
+        model, readouts=fit_readouts(examples, inputs, len(model.labels), schedule, rng, quietly)
+    )
 
 
-def build_default(folder: Path, seed: int, scenes: int, steps: int) -> None:
+def fit_paper(seed: int, without: int) -> Model:
     rng = np.random.default_rng(seed)
-    model, heard, _, recorded = listen_to_corpus(scenes, rng)
-    model = fit(model, heard, rng, SCHEDULE._replace(steps=steps))
-    # Only recordings are worth remembering: synthesised sounds can be made again anywhere.
-    kinds = {
-        kind: examples.select(heard, recorded & (heard.background == kind)) for kind in _REMEMBERED
-    }
-    memory = examples.join(
-        [examples.sample(kinds[kind], count, rng) for kind, count in _REMEMBERED.items()]
-    )
-    facts = {"recipe": "default", "seed": seed, "scenes": scenes, "steps": steps}
-    save_model(folder / "default.npz", model.described(data="corpus/train", **facts), memory)
+    clips = [clip for clip in corpus.manifest() if clip.part not in (without, corpus.CHECK)]
+    sounds = {name: [c.samples for c in clips if c.label == name] for name in ("bass", "flute")}
+    return paper_recipe.train_paper(paper_recipe.cut_clips(sounds, rng), rng)
 
 
-def build_paper(folder: Path, seed: int) -> None:
-    rng, clips = np.random.default_rng(seed), corpus.manifest()
-    sounds = {
-        label: [clip.samples for clip in clips if clip.label == label and clip.part != corpus.CHECK]
-        for label in ("bass", "flute")
-    }
-    model = paper_recipe.train_paper(paper_recipe.cut_clips(sounds, rng), rng)
-    save_model(
-        folder / "paper.npz", model.described(data="corpus/train", recipe="paper", seed=seed)
+def memory_of(listened: Listened, seed: int) -> Examples:
+    """Only recordings are worth remembering: synthesised sounds can be made again anywhere."""
+    examples, rng = listened.examples, np.random.default_rng([seed, 2])
+    pools = {kind: listened.recorded & (examples.background == kind) for kind in _REMEMBERED}
+    return join(
+        [sample(select(examples, pools[k]), count, rng) for k, count in _REMEMBERED.items()]
     )
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["default", "paper"])
+def recipe_options(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--seed", type=int, default=SEED)
     parser.add_argument("--scenes", type=int, default=SCENES)
     parser.add_argument("--steps", type=int, default=SCHEDULE.steps)
+    return parser
+
+
+def main() -> None:
+    parser = recipe_options(__doc__)
+    parser.add_argument("--only", choices=["default", "paper"])
     parser.add_argument("--folder", type=Path, default=Path(__file__).parents[1] / "models")
     options = parser.parse_args()
+    facts = {"data": "corpus/train", "seed": options.seed}
     if options.only != "paper":
-        build_default(options.folder, options.seed, options.scenes, options.steps)
+        listened = listen_to_corpus(options.seed, options.scenes)
+        model = fit_default(listened, options.seed, options.steps, corpus.CHECK)
+        model = model.described(
+            recipe="default", **facts, scenes=options.scenes, steps=options.steps
+        )
+        save_model(options.folder / "default.npz", model, memory_of(listened, options.seed))
     if options.only != "default":
-        build_paper(options.folder, options.seed)
+        model = fit_paper(options.seed, corpus.CHECK)
+        save_model(options.folder / "paper.npz", model.described(recipe="paper", **facts))
+
+
+if __name__ == "__main__":
+    main()

@@ -26,9 +26,9 @@ _RECORDED = {
     "bass": (0.45, 2.0, 0.0),
     "high bass": (0.2, 3.0, 9.0),
     "flute": (0.55, 2.0, 0.0),
-    "instrument": (0.3, 2.0, 0.0),
-    "speech": (0.13, 2.5, 0.0),
-    "ambient": (0.15, 3.0, 0.0),
+    "instrument": (0.35, 3.0, 0.0),
+    "speech": (0.15, 3.0, -0.5),
+    "ambient": (0.17, 4.5, 0.0),
 }
 _SYNTHESISED = {
     "bass": ("bass", 0.22),
@@ -43,7 +43,7 @@ _SYNTHESISED = {
     "bowed": (OTHER, 0.035),
     "voice": (OTHER, 0.025),
 }
-_EVERYDAY = 0.19
+_EVERYDAY = 0.25
 _TONAL = ("alarm_beep", "whistling", "rooster", "baby_cry", "cat")
 
 

@@ -59,7 +59,7 @@ def plan_harmonics(bin_hz: float, bins: int) -> Harmonics:
         aligned(teeth - notches),
         zeros(bins + LANES),
         zeros(_STEPS),
-        zeros(10, LANES),
+        zeros(12, LANES),
     )
 
 
@@ -176,7 +176,11 @@ def describe_harmonics(
     store(channels, at + 4 * LANES, clear * squash(bend, 0.01))
     store(channels, at + 5 * LANES, clear * squash(glide, 5e-5))
     store(channels, at + 6 * LANES, clear * signed_squash(detuning, 2e-4))
-    store(channels, at + 7 * LANES, clear)
+    # How far each harmonic stands above its neighbours, which no tone control changes much.
+    store(picked, 10 * LANES + 1, level)
+    picked[10, 0], picked[11, 1] = picked[10, 2], picked[10, LANES - 1]
+    neighbours = (load(picked, 10 * LANES) + load(picked, 10 * LANES + 2)) * 0.5
+    store(channels, at + 7 * LANES, clip((level - neighbours) * 2.0, -1.0, 1.0) * largest(clear))
     voiced = min(max(strength, 0.0) * 2.0, 1.0) * largest(level)
     for half in range(2):
         distance = absolute(number + (half * LANES - 0.5) - step * (2 * LANES / PITCHES))

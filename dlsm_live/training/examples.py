@@ -20,6 +20,11 @@ _SCENES_PER_TASK = 20
 _ROWS = np.arange(SNAPSHOTS)[:, None] + np.arange(1 - WINDOW_SNAPSHOTS, 1)
 
 
+def clear_snapshots(scene: Scene, source: Source) -> NDArray[np.bool_]:
+    """Those in which the source can be heard for what it is."""
+    return ((scene.played > _PLAYING) & (scene.clarity > _CLEAR)) | source.background
+
+
 def listen(model: Model, scene: Scene, source: Source, labels: Sequence[str]) -> Examples:
     """A source without a label gets whichever class the model gives it."""
     stepper = Stepper(model)
@@ -37,7 +42,7 @@ def listen(model: Model, scene: Scene, source: Source, labels: Sequence[str]) ->
         targets = np.maximum(winners, UNKNOWN)
     else:
         own, other = labels.index(source.label), labels.index(OTHER)
-        clear = ((scene.played > _PLAYING) & (scene.clarity > _CLEAR)) | source.background
+        clear = clear_snapshots(scene, source)
         enough = np.sum(clear[_ROWS] & heard, axis=1) >= np.minimum(heard.sum(axis=1), 2)
         targets = np.where(
             np.stack([clear, enough], axis=1),

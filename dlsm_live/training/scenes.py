@@ -24,6 +24,8 @@ from dlsm_live.training.synthesis.everyday import hum
 
 SNAPSHOTS = LENGTH // SNAPSHOT_SAMPLES
 _SHORTEST_NOTE = 600
+_CYCLE = 768  # samples in the lowest note's period
+_LOOPED = 0.3
 
 
 class Source(NamedTuple):
@@ -43,9 +45,9 @@ class Scene(NamedTuple):
     clarity: Floats  # per snapshot: the phrase's power over the noise's, at the microphone
 
 
-def _replay(recording: Floats, start: int, speeds: Floats) -> Floats:
+def _replay(recording: Floats, speeds: Floats) -> Floats:
     """Reads at a changing speed, by cubic interpolation, until either runs out."""
-    position = start + np.cumsum(speeds, dtype=np.float64)
+    position = np.cumsum(speeds, dtype=np.float64)
     position = position[: np.searchsorted(position, len(recording) - 3)]
     index = position.astype(np.intp)
     t = (position - index).astype(np.float32)
@@ -55,6 +57,26 @@ def _replay(recording: Floats, start: int, speeds: Floats) -> Floats:
     return samples
 
 
+def _looped(rng: Random, recording: Floats, length: int) -> Floats | None:
+    """The note as a sampler holds it: its start, then a few cycles over and over. If it is one."""
+    start, shortest = (
+        int(RATE * log_uniform(rng, 0.05, 0.5)),
+        int(RATE * log_uniform(rng, 0.004, 0.2)),
+    )
+    if len(recording) < start + 2 * (shortest + _CYCLE) + RATE // 4:
+        return None
+    model, later = recording[start:][:_CYCLE], recording[start + shortest :][: 2 * _CYCLE - 1]
+    period = shortest + int(np.correlate(later, model).argmax())
+    first, second = recording[start:][:period], recording[start + period :][:period]
+    if first @ second < 0.9 * period * rms(first) * rms(second):
+        return None
+    loop = second + (first - second) * np.linspace(0, 1, period, dtype=np.float32)
+    ending = recording[start + RATE // 4 :][: RATE // 2]
+    decay = np.float32(np.clip(2 * np.log(rms(model) / rms(ending)), 0, 5))
+    held = np.resize(loop, length) * np.exp(-decay * SECONDS[:length])
+    return np.concatenate([recording[: start + period], held])
+
+
 def phrase(
     recordings: Sequence[Floats], semitones: float, rng: Random, *, centre: float = 0.0
 ) -> Floats:
@@ -62,21 +84,23 @@ def phrase(
     samples = np.zeros(LENGTH, np.float32)
     key, legato = rng.normal(centre, semitones), rng.random() < 0.4
     pace = log_uniform(rng, 0.15, 1.2) if rng.random() < 0.45 else np.inf
-    vibrato = log_uniform(rng, 0.001, 0.008) if rng.random() < 0.2 else 0.0
+    sampled = rng.random() < _LOOPED
+    vibrato = log_uniform(rng, 0.001, 0.008) if rng.random() < (0.5 if sampled else 0.2) else 0.0
     at = 0
     while at < LENGTH - 2000:
         recording = pick(rng, recordings)
         length = int(min(pace * RATE * log_uniform(rng, 0.6, 1.7), LENGTH - at))
         seconds = SECONDS[:length]
-        wobble = np.sin(seconds * rng.uniform(25, 41) + rng.uniform(0, 7)) * np.minimum(
-            2 * seconds, 1
-        )
+        wobble = np.sin(seconds * rng.uniform(25, 41) + rng.uniform(0, 7))
+        wobble *= np.minimum(2 * seconds, 1)
         speed = 2 ** ((key + (rng.normal(0, semitones / 2) if at else 0)) / 12)
         if len(recording) > LENGTH:
             start = rng.integers(len(recording) - min(int(length * speed), len(recording) - RATE))
         else:  # a note: often from its attack, but also caught already sounding
             start = rng.integers(len(recording) // 2) * (rng.random() < (0.4 if legato else 0.15))
-        note = _replay(recording, int(start), (1 + wobble * vibrato) * np.float32(speed))
+        sound = _looped(rng, recording[start:], length) if sampled else None
+        sound = recording[start:] if sound is None else sound
+        note = _replay(sound, (1 + wobble * vibrato) * np.float32(speed))
         if start and at:
             fade_out(rng, note[::-1])
         release = fade_out(rng, note)

@@ -21,11 +21,11 @@ from dlsm_live.training.lessons import Lesson
 from dlsm_live.training.scenes import Source, phrase
 
 _HELD = 1  # the part of a held-out source
-_SEMITONES = 1.0
+_SEMITONES = 2.0
 _SCENES_PER_CLASS, _MOST_OWN_SCENES = 700, 3000
-_EVERYDAY_SCENES, _REHEARSED_SCENES = 600, 900
+_EVERYDAY_SCENES, _REHEARSED_SCENES = 500, 900
 _FRESH, _FURTHER = Schedule(steps=900), Schedule(steps=400, rate=1.5e-3)
-_OTHER_WEIGHT = 1.5
+_OTHER_WEIGHT = 1.0
 _REMEMBERED_WINDOWS = 1200
 
 

@@ -40,8 +40,8 @@ class Design(NamedTuple):
     blocks: int = 8
     tick_blocks: int = 2  # those that hear each tick's spectrum
     taps: int = 3
-    drive: float = 0.25  # the spread of a neuron's input, as a share of its threshold
-    offset: float = 0.0  # its mean, in spreads
+    drive: float = 0.4  # the spread of a neuron's input, as a share of its threshold
+    offset: float = -0.7  # its mean, in spreads
     memory_ticks: tuple[float, float] = (2, 30)
     synapses: int = 3  # per neuron, all into one block
     weight: float = 0.25

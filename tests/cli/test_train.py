@@ -56,7 +56,7 @@ def test_it_learns_new_sounds_and_reports_on_those_held_out(trained):
 def test_speech_and_room_noise_are_neither_of_two_instruments(trained, shared):
     path, _ = trained
     assert verdict(path, np.random.default_rng(0).normal(0, 0.01, 3 * RATE)) == "other"
-    speech = [p for p in (shared / "corpus/check").rglob("*.flac") if "speech" in str(p)]
+    speech = sorted((shared / "corpus/check/other/alsa").glob("*_*.flac"))
     lines = run_cli("classify", *speech, "--model", path, check=True).stdout.splitlines()
     assert {line.split()[0] for line in lines} == {"other"}
 

@@ -3,13 +3,24 @@
 import numpy as np
 
 from dlsm_live.engine.model import RATE, Floats
-from dlsm_live.training.acoustics import LENGTH, SECONDS, Random, from_db, hiss, log_uniform, rms
+from dlsm_live.training.acoustics import (
+    LENGTH,
+    SECONDS,
+    Random,
+    from_db,
+    hiss,
+    log_uniform,
+    low_pass,
+    noise,
+    rms,
+)
 from dlsm_live.training.synthesis.partials import (
     NUMBERS,
     OCTAVES,
     PARTIALS,
     STEP,
     Curve,
+    bump,
     render,
     timeline,
     wander,
@@ -42,7 +53,7 @@ def beeps(rng: Random) -> Floats:
     sine, odd = 1.0 * (NUMBERS == 1), NUMBERS % 2
     shapes = [sine, sine, odd / NUMBERS, 1 / NUMBERS, odd / NUMBERS**2]
     shape = shapes[rng.integers(len(shapes))]
-    first, second = (_steady(rng, log_uniform(rng, 200, 4500), shape) for _ in range(2))
+    first, second = (_steady(rng, log_uniform(rng, 150, 4500), shape) for _ in range(2))
     period, duty = log_uniform(rng, 0.12, 2), rng.uniform(0.2, 0.8)
     phase = (SECONDS + rng.uniform(0, period) * int(rng.integers(2))) % period
     gate = np.clip(np.minimum(phase, duty * period - phase) / log_uniform(rng, 1e-4, 0.01), 0, 1)
@@ -89,6 +100,31 @@ def calls(rng: Random) -> Floats:
     )
 
 
+def talk(rng: Random) -> Floats:
+    """One voice or a crowd: gliding pitch, and vowels that change with each syllable."""
+    samples = np.zeros(LENGTH, np.float32)
+    for _ in range(rng.choice([1, 1, 2, 4])):
+        semitones = log_uniform(rng, 0.5, 3) * wander(rng, 3, _TIME) + 0.15 * wander(rng, 50, _TIME)
+        hertz = log_uniform(rng, 75, 400) * 2 ** (semitones / 12) * NUMBERS
+        pace = rng.uniform(2, 7)
+        decibels = 25 * np.minimum(wander(rng, 1.5 * pace, _TIME) + 0.3, 0)
+        decibels = decibels - rng.uniform(6, 13) * OCTAVES + wander(rng, 50, _TIME, PARTIALS)
+        for formant in (500, 1400, 2700):
+            moving = hertz * 2 ** (0.35 * wander(rng, pace, _TIME))
+            decibels += rng.uniform(8, 22) * bump(moving, formant, 0.25)
+        samples += render(rng, _TIME, hertz, decibels)
+    return samples / np.float32(rms(samples)) + gusts(rng) * from_db(rng.uniform(-45, -15))
+
+
+def rotor(rng: Random) -> Floats:
+    """Helicopters, idling engines and washing machines: a rumble that throbs."""
+    throb = np.sin(SECONDS * np.float32(np.pi * log_uniform(rng, 2, 45))) ** 2
+    rumble = noise(rng, low_pass(log_uniform(rng, 60, 800), int(rng.integers(1, 4))))
+    drone = motor(rng)
+    mix = rumble + drone * np.float32(from_db(rng.uniform(-15, 10)) / rms(drone))
+    return mix * (throb ** np.float32(log_uniform(rng, 0.5, 8)) + np.float32(rng.random() ** 2))
+
+
 def motor(rng: Random) -> Floats:
     """Fans, engines and appliances: an unsteady drone in noise."""
     speed = 1 + log_uniform(rng, 0.0005, 0.03) * wander(rng, log_uniform(rng, 0.5, 10), _TIME)
@@ -104,4 +140,4 @@ def gusts(rng: Random) -> Floats:
     return hiss(rng) * swell[1:, 0].astype(np.float32).repeat(STEP)
 
 
-EVERYDAY = (hum, beeps, beeps, knocks, calls, motor, gusts)
+EVERYDAY = (hum, beeps, beeps, knocks, calls, talk, motor, rotor, gusts)
