@@ -25,7 +25,7 @@ from dlsm_live.jit import entry_point
 from dlsm_live.training.wiring import paper_liquids
 
 sys.path.append(str(SHARED / "peers"))
-ROUNDS = 7
+ROUNDS = 5
 
 
 def cpu_seconds(work, *arguments):
@@ -68,7 +68,7 @@ def yamnet(_):
 @entry_point
 def _drive(wiring, activity, channels):
     for tick in range(len(channels)):
-        step_liquids(wiring, activity, channels[tick])
+        step_liquids(wiring, activity, channels[tick], tick, channels[0, :0])
 
 
 def brian2(options, ticks=30_000):

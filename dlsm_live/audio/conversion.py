@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dlsm_live.audio.resampling import Resampler
+from dlsm_live.engine.model import FAINTEST
 from dlsm_live.jit import entry_point
 
 Floats = NDArray[np.float32]
@@ -19,7 +20,8 @@ def _mix(frames: Floats, gain: float, mono: Floats) -> None:
     for channel in range(channels):
         for frame in range(len(mono)):
             sample = frames[frame, channel] * scale
-            kept = sample if abs(sample) <= _LOUDEST else np.float32(0)  # false for NaN too
+            usable = (abs(sample) >= FAINTEST) & (abs(sample) <= _LOUDEST)  # false for NaN too
+            kept = sample if usable else np.float32(0)
             mono[frame] = mono[frame] + kept if channel else kept
 
 

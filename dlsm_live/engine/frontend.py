@@ -18,7 +18,7 @@ from dlsm_live.engine.harmonics import (
     signed_squash,
     squash,
 )
-from dlsm_live.engine.model import BANDS, HOP, RATE, FrontEndSpec
+from dlsm_live.engine.model import BANDS, FAINTEST, HOP, RATE, FrontEndSpec
 from dlsm_live.engine.simd import (
     LANES,
     Floats,
@@ -139,7 +139,7 @@ def take_samples(front: FrontEnd, block: Floats, start: int, count: int, taken: 
     output = memory[_LAST_OUTPUT]
     for index in range(count):
         sample = block[np.uint64(start + index)]
-        output = output * _DC_POLE + (sample - last + np.float32(1e-15))
+        output = output * _DC_POLE + (sample - last)
         last = sample
         samples[at + np.uint64(index)] = output
     memory[_LAST_SAMPLE], memory[_LAST_OUTPUT] = last, output
@@ -156,6 +156,8 @@ def analyse_tick(front: FrontEnd, taken: int) -> float:
         value = load(samples, at)
         store(samples, size + at, value)
         energy = multiply_add(value, value, energy)
+    if abs(front.memory[_LAST_OUTPUT]) < FAINTEST:
+        front.memory[_LAST_OUTPUT] = 0
     power_spectrum(front.tick_transform, samples, start + HOP)
 
     highest = splat(max(front.memory[_TICK_PEAK] * front.tick_peak_decay, _FLOOR))

@@ -14,7 +14,7 @@ from dlsm_live.engine.simd import (
     aligned,
     bits,
     both,
-    larger,
+    lanes_of,
     load,
     round_up,
     store,
@@ -37,7 +37,7 @@ class Wiring(NamedTuple):
 
     leak: Floats
     bias: Floats
-    refractory_ticks: np.float32
+    refractory_ticks: int
     tick_taps: Taps
     frame_taps: Taps
     first: NDArray[np.uint32]
@@ -46,14 +46,17 @@ class Wiring(NamedTuple):
 
 
 class Activity(NamedTuple):
-    activation: Floats
+    """A tick touches only `carried` and `steady` in full, so that it stays in the fastest cache."""
+
+    carried: Floats  # what is left of each activation after the leak, plus the coming tick's input
     steady: Floats  # input that holds from one frame to the next
-    incoming: Floats  # input for the coming tick alone
-    waiting: Floats  # ticks until a neuron may fire again
     counts: Floats  # spikes since the last snapshot
     fired: NDArray[np.uint16]  # a bit per neuron, for the newest tick
-    fired_words: NDArray[np.uint64]  # the same memory
-    spikes: NDArray[np.uint32]
+    resting: NDArray[np.uint16]  # the same, for those that may not fire
+    fired_words: NDArray[np.uint64]  # these two share their memory
+    resting_words: NDArray[np.uint64]
+    history: NDArray[np.uint64]  # (refractory ticks, words) of `fired`, round and round
+    spikes: NDArray[np.uint32]  # how many fired in the newest tick, and then which
 
 
 def _plan_taps(liquids: Liquids, per_tick: bool) -> Taps:
@@ -72,7 +75,7 @@ def plan_wiring(liquids: Liquids) -> Wiring:
     return Wiring(
         aligned(liquids.leak.ravel()),
         aligned(liquids.bias.ravel() + 1e-20),  # an idle neuron must not decay into denormals
-        np.float32(liquids.refractory_ticks),
+        liquids.refractory_ticks,
         _plan_taps(liquids, per_tick=True),
         _plan_taps(liquids, per_tick=False),
         np.searchsorted(rows // neurons, np.arange(neurons + 1)).astype(np.uint32),
@@ -83,16 +86,17 @@ def plan_wiring(liquids: Liquids) -> Wiring:
 
 def rest(wiring: Wiring) -> Activity:
     neurons = len(wiring.leak)
-    fired = aligned(np.zeros(round_up(neurons, 64) // LANES), np.uint16)
+    words = aligned(np.zeros((2 + wiring.refractory_ticks, round_up(neurons, 64) // 64)), np.uint64)
     return Activity(
         zeros(neurons),
         aligned(wiring.bias),
         zeros(neurons),
-        zeros(neurons),
-        zeros(neurons),
-        fired,
-        fired.view(np.uint64),
-        np.zeros(neurons, np.uint32),
+        words[0].view(np.uint16),
+        words[1].view(np.uint16),
+        words[0],
+        words[1],
+        words[2:],
+        np.zeros(1 + neurons, np.uint32),
     )
 
 
@@ -112,32 +116,44 @@ def hold_frame(wiring: Wiring, activity: Activity, channels: Floats) -> None:
 
 
 @kernel
-def step_liquids(wiring: Wiring, activity: Activity, channels: Floats) -> None:
-    """One tick: integrate, fire, and post the spikes for the next tick."""
-    activation, steady, incoming, waiting, counts, fired, fired_words, spikes = activity
-    _add_taps(wiring.tick_taps, channels, incoming)
+def step_liquids(
+    wiring: Wiring, activity: Activity, channels: Floats, tick: int, activations: Floats
+) -> None:
+    """One tick: take the last tick's spikes and the input, fire, and leak.
 
-    for block in range(len(activation) // LANES):
+    The activations are written out unless that array is empty.
+    """
+    carried, steady, counts, fired, resting, fired_words, resting_words, history, spikes = activity
+    first, target, weights = wiring.first, wiring.target, wiring.weights
+    for spike in range(np.uint64(1), spikes[0] + np.uint64(1)):
+        neuron = spikes[spike]
+        for row in range(first[neuron], first[neuron + np.uint32(1)]):
+            store(carried, target[row], load(carried, target[row]) + load(weights, row * LANES))
+    _add_taps(wiring.tick_taps, channels, carried)
+
+    for block in range(len(carried) // LANES):
         at = block * LANES
-        level = load(activation, at) * load(wiring.leak, at) + load(steady, at) + load(incoming, at)
-        wait = load(waiting, at)
-        fires = both(level >= 1.0, 0.0 >= wait)  # noqa: SIM300 (vectors have only >=)
-        store(activation, at, where(fires, 0.0, level))
-        store(waiting, at, where(fires, wiring.refractory_ticks, larger(wait - 1.0, 0.0)))
-        store(counts, at, load(counts, at) + where(fires, 1.0, 0.0))
-        store(incoming, at, 0.0)
+        level = load(carried, at) + load(steady, at)
+        fires = both(level >= 1.0, lanes_of(~resting[block]))
+        level = where(fires, 0.0, level)
+        store(carried, at, level * load(wiring.leak, at))
         fired[block] = bits(fires)
+        if len(activations):
+            store(activations, at, level)
+
+    if len(history):
+        oldest = history[tick % len(history)]
+        for word in range(len(fired_words)):
+            resting_words[word] ^= oldest[word] ^ fired_words[word]
+            oldest[word] = fired_words[word]
 
     count = np.uint64(0)
     for word in range(len(fired_words)):
         remaining = fired_words[word]
         while remaining:
-            spikes[count] = np.uint64(word * 64) + trailing_zeros(remaining)
+            neuron = np.uint64(word * 64) + trailing_zeros(remaining)
             remaining &= remaining - np.uint64(1)
             count += np.uint64(1)
-
-    first, target, weights = wiring.first, wiring.target, wiring.weights
-    for spike in range(count):
-        neuron = spikes[spike]
-        for row in range(first[neuron], first[neuron + np.uint32(1)]):
-            store(incoming, target[row], load(incoming, target[row]) + load(weights, row * LANES))
+            spikes[count] = neuron
+            counts[neuron] += np.float32(1)
+    spikes[0] = count

@@ -15,6 +15,7 @@ SNAPSHOT_TICKS = 34
 SNAPSHOT_SAMPLES = SNAPSHOT_TICKS * HOP
 SNAPSHOT_SECONDS = SNAPSHOT_SAMPLES / RATE
 WINDOW_SNAPSHOTS = 5
+FAINTEST = 1e-10  # a fainter sample counts as zero: its square would be a slow denormal
 FRAME_CHANNELS = 288
 STATE_STEPS = 2 * SNAPSHOT_TICKS  # stores spike rates exactly
 

@@ -190,7 +190,7 @@ def _read_model(archive: Arrays, name: str) -> Model:
     )
     _require_within(
         arrays,
-        refractory_ticks=(0, 1 << 16),
+        refractory_ticks=(0, 1000),
         leak=(0, 1),
         tap_channel=(0, channels - _BLOCK),
         tap_neuron=(0, neurons - _BLOCK),

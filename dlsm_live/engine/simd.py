@@ -197,6 +197,14 @@ def _store(_: Any, array: Any, index: Any, value: Any) -> Any:
     return types.void(array, types.intp, value), lower
 
 
+def _lanes_of(_: Any, number: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.bitcast(values[0], _BITS)
+
+    return _mask(types.uint16), lower
+
+
+lanes_of: Callable[[Any], Vector] = intrinsic(_lanes_of)  # undoes `bits`
 load: Callable[[NDArray[Any], Any], Vector] = intrinsic(_load)
 store: Callable[[Floats, Any, Vector], None] = intrinsic(_store)
 

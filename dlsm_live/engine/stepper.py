@@ -64,13 +64,10 @@ def _hand_over(chain: Chain) -> Any:
 @kernel
 def _take_snapshot(pools: Pools, activity: Activity) -> None:
     sums, state, counts = pools.channel_sums, pools.state, activity.counts
-    activations = len(sums) + len(counts)
-    for at in range(0, activations, LANES):
+    for at in range(0, len(sums) + len(counts), LANES):
         source, index = (sums, at) if at < len(sums) else (counts, at - len(sums))
         store(state, at, load(source, index) * (HOP / SNAPSHOT_SAMPLES))
         store(source, index, 0.0)
-    for at in range(0, len(counts), LANES):
-        store(state, activations + at, load(activity.activation, at))
 
 
 @entry_point
@@ -78,6 +75,7 @@ def _advance(handle: Any, block: Floats, start: int) -> int:
     """Takes samples up to the block's end or the next snapshot. Returns where it stopped."""
     front, wiring, activity, pools, networks, work, ballot = handle.chain
     channels, sums, taken = front.channels, pools.channel_sums, pools.taken[0]
+    activations, unwanted = pools.state[-len(wiring.leak) :], pools.state[:0]
     end = min(len(block), start + SNAPSHOT_SAMPLES - taken % SNAPSHOT_SAMPLES)
     while start < end:
         count = min(end - start, HOP - taken % HOP)
@@ -89,11 +87,12 @@ def _advance(handle: Any, block: Floats, start: int) -> int:
         if front.frame_ticks and taken // HOP % front.frame_ticks == 0:
             analyse_frame(front, taken)
             hold_frame(wiring, activity, channels)
-        step_liquids(wiring, activity, channels)
+        due = taken % SNAPSHOT_SAMPLES == 0
+        step_liquids(wiring, activity, channels, taken // HOP, activations if due else unwanted)
         for at in range(0, len(sums), LANES):
             store(sums, at, load(sums, at) + load(channels, at))
 
-        if taken % SNAPSHOT_SAMPLES == 0:
+        if due:
             slot = taken // SNAPSHOT_SAMPLES % WINDOW_SNAPSHOTS
             ballot.powers[slot], pools.energy[0] = pools.energy[0] / SNAPSHOT_SAMPLES, 0.0
             ballot.audible[slot] = ballot.powers[slot] >= ballot.gate_power
@@ -161,4 +160,5 @@ class Stepper:
     @property
     def spikes(self) -> NDArray[np.intp]:
         """The neurons that fired in the newest tick."""
-        return np.flatnonzero(np.unpackbits(self._activity.fired.view(np.uint8), bitorder="little"))
+        spikes = self._activity.spikes
+        return spikes[1 : 1 + spikes[0]].astype(np.intp)
