@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import os
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,6 +14,7 @@ from dlsm_live.errors import DlsmError, UsageError
 from dlsm_live.labels import OTHER, problem_with_name
 
 LARGEST_CSV_BYTES = 64 * 2**20
+_MOST_TITLE_ROWS = 20
 _ARCHIVE_LITTER = "__MACOSX"
 _COLUMNS = ("path", "label", "group")
 
@@ -38,7 +40,7 @@ def read_dataset(path: Path, known: Sequence[str] = ()) -> Dataset:
     spellings = {name.casefold(): name for name in (OTHER, *known)}
     recordings: dict[str, Recording] = {}
     for recording in _from_folder(path, notes) if path.is_dir() else _from_csv(path):
-        label = unicodedata.normalize("NFC", recording.label.strip())  # macOS splits accents off
+        label = _tidy(recording.label)
         if problem := problem_with_name(label):
             raise UsageError(f"{path}: {problem}")
         label = label if label in known else spellings.get(label.casefold(), label)
@@ -80,11 +82,10 @@ def _read_text(path: Path) -> str:
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row that holds anything, with its line number. Excel may put `sep=;` first."""
+    """Each row that holds anything, with its line number."""
     reader = csv.reader(io.StringIO(text, None), delimiter=delimiter, skipinitialspace=True)
     for row in reader:
-        cells = [cell.strip() for cell in row]
-        if any(cells) and not (reader.line_num == 1 and cells[0].startswith("sep=")):
+        if any(cells := [cell.strip() for cell in row]):
             yield reader.line_num, cells
 
 
@@ -93,12 +94,18 @@ def _from_csv(path: Path) -> Iterable[Recording]:
     try:
         for delimiter in ",;\t":  # a spreadsheet uses that of its language
             rows = _rows(text, delimiter)
-            header = [name.casefold() for name in next(rows, (0, [""]))[1]]
-            if "path" in header and "label" in header:
-                return _from_rows(path, header, rows)
+            for _, cells in itertools.islice(rows, _MOST_TITLE_ROWS):
+                header = [name.casefold() for name in cells]
+                if "path" in header and "label" in header:
+                    return _from_rows(path, header, rows)
     except csv.Error as error:
         raise UsageError(f"{path}: is not a CSV ({error})") from None
     raise UsageError(f'{path}: its first row must name the columns "path" and "label"')
+
+
+def _tidy(name: str) -> str:
+    """Names that look the same are the same: macOS splits accents off, and spaces vary."""
+    return unicodedata.normalize("NFC", " ".join(name.split()))
 
 
 def _from_rows(
@@ -109,12 +116,12 @@ def _from_rows(
     recordings, spellings = [], dict[str, str]()
     for line, cells in rows:
         where, row = f"{table}, line {line}", dict(zip(header, cells, strict=False))
-        name, label, group = (unicodedata.normalize("NFC", row.get(key, "")) for key in _COLUMNS)
+        name, label, group = (_tidy(row.get(key, "")) for key in _COLUMNS)
         if any(cells[len(header) :]):
             raise UsageError(f"{where}: has more cells than the first row; quote any with a comma")
         if not name or not label:
             raise UsageError(f"{where}: has no {'label' if name else 'path'}")
-        if not (name + label + group).replace("\u00a0", " ").isprintable():
+        if any(character < " " for key in _COLUMNS for character in row.get(key, "")):
             raise UsageError(f"{where}: a cell holds a line break or a hidden character")
         if (first := spellings.setdefault(label.casefold(), label)) != label:
             raise UsageError(f'{where}: "{label}" differs from "{first}" only in case; pick one')

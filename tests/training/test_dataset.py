@@ -32,6 +32,7 @@ def test_a_folder_gives_classes_and_groups(tmp_path):
         TABLE.replace(",", ";"),
         "sep=;\n" + TABLE.replace(",", ";"),
         TABLE.replace(",", "\t"),
+        "My recordings,,\n,,\n" + TABLE.replace("à ", "à\u00a0"),
         TABLE.replace(",", " , "),
         TABLE.replace("/", "\\"),
         TABLE.replace("path,label", '"Path","LABEL"'),
