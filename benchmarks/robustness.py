@@ -57,7 +57,7 @@ def notes_as_they_sound(models):
     first, second = np.mean([100 * np.mean(each, axis=0) for each in right.values()], axis=0)
     count = sum(map(len, right.values()))
     print(
-        f"\n{count} held notes: {first:.2f}% right in their first second, {second:.2f}% in their next"
+        f"\n{count} held notes: {first:.2f}% right in the first second, {second:.2f}% in the next"
     )
 
 

@@ -8,7 +8,7 @@ from scripts.corpus import CORPUS
 
 INTRODUCTION = """# Credits
 
-The bundled models were trained on these recordings, which were cut, resampled, transposed and mixed.
+The bundled models learnt from these recordings, which were cut, resampled, transposed and mixed.
 The models hold no audio.
 
 | Credit | Licence | Clips |
