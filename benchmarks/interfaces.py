@@ -49,10 +49,14 @@ class Cost(NamedTuple):
         return f"{self.seconds:.2f} s, {self.cpu_seconds:.2f} s of CPU, {self.megabytes:.0f} MB"
 
 
-def classify(path: Path, one_core: bool = False) -> Cost:
+def cost_of(*arguments: object, one_core: bool = False) -> Cost:
     pin = ["taskset", "-c", str(max(os.sched_getaffinity(0)))] if one_core else []
-    command = [sys.executable, "-c", MEASURE, *pin, *PROGRAM, "classify", path]
+    command = [sys.executable, "-c", MEASURE, *pin, *PROGRAM, *map(str, arguments)]
     return Cost(*map(float, subprocess.check_output(command).split()))
+
+
+def classify(path: Path, one_core: bool = False) -> Cost:
+    return cost_of("classify", path, one_core=one_core)
 
 
 def music(seconds: float, rate: int) -> np.ndarray:
