@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+BUNDLED = ("default", "paper")  # the models
 _PACKAGE = Path(__file__).parent
 
 

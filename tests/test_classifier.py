@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import soxr
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -57,6 +58,13 @@ def test_a_bad_sample_does_no_lasting_harm(bad):
     messages = [m for m in classifier().process(samples) if m.topic == "window"]
     assert {message.label for message in messages[1:]} == {"flute"}
     assert np.isfinite([[m.level_db, *m.scores.values()] for m in messages]).all()
+
+
+def test_a_low_b_is_found_without_its_lowest_harmonics():
+    notes = sound("bass", 1)  # its first note is a D, MIDI 38
+    low = soxr.resample(notes, RATE, round(RATE * 2 ** (15 / 12)))
+    spectrum = np.fft.rfft(low) * (np.fft.rfftfreq(len(low), 1 / RATE) > 110)
+    assert set(labels(np.fft.irfft(spectrum))) == {"bass"}
 
 
 def test_integers_and_channels_are_understood():

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rich.cells import cell_len
 
 from dlsm_live.cli.terminal import printable
-from dlsm_live.labels import UNDECIDED
+from dlsm_live.labels import RESERVED
 from dlsm_live.training.evaluation import Report
 
 
@@ -30,7 +30,7 @@ def _milliseconds(seconds: float | None) -> str:
 
 def answers_given(report: Report) -> list[str]:
     rows = list(report.confusion.values())
-    return [name for name in rows[0] if name != UNDECIDED or any(row[name] for row in rows)]
+    return [name for name in rows[0] if name not in RESERVED or any(row[name] for row in rows)]
 
 
 def as_text(report: Report) -> str:
@@ -45,13 +45,15 @@ def as_text(report: Report) -> str:
         ]
         for truth, score in report.classes.items()
     ]
+    unscored = ", ".join(truth for truth, score in report.classes.items() if not score.windows)
+    caveat = unscored and f", without {unscored}, which gave no whole window"
     return "\n".join(
         [
             _table([["windows heard as", *answers], *confusion]),
             "",
             _table([["class", "recall", "recordings right", "delay"], *classes]),
             "",
-            f"Mean recall: {_percent(report.mean_recall)}",
+            printable(f"Mean recall: {_percent(report.mean_recall)}{caveat}"),
             f"Median delay to the first right snapshot: {_milliseconds(report.delay_seconds)}",
             f"False events: {report.false_events} in {report.seconds / 60:.1f} min, "
             f"or {report.false_events_per_hour:.1f} an hour",

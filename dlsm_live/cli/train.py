@@ -88,7 +88,7 @@ def _remarks(lessons: "list[Lesson]") -> list[str]:
         "Too little to hold any out, so no score": (
             {lesson.recording.label for lesson in lessons} - {each.recording.label for each in held}
         ),
-        "Scored on the end of their only recording, which flatters them": (
+        "Scored on the end of their only long recording, which flatters them": (
             {lesson.recording.label for lesson in held if lesson.held_from}
         ),
         "Scored on a group that was also trained on, which flatters them": {

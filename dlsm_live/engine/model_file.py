@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from dlsm_live.bundled import bundled_folder
+from dlsm_live.bundled import BUNDLED, bundled_folder
 from dlsm_live.engine.model import (
     BANDS,
     WINDOW_SNAPSHOTS,
@@ -26,7 +26,6 @@ from dlsm_live.errors import DlsmError, UsageError
 from dlsm_live.labels import problem_with
 
 FORMAT_VERSION = 1
-BUNDLED = ("default", "paper")
 LARGEST_BYTES = 256 * 2**20
 _MOST_NEURONS = 1 << 16
 _LARGEST_VALUE = 1e6  # no chain of such numbers overflows a float32
@@ -70,6 +69,8 @@ _MEMORY: Table = {
 
 def check_destination(path: Path) -> None:
     """Fails before long work if saving would fail, or would replace what is not a model."""
+    if str(path) in BUNDLED:
+        raise UsageError(f"{path} names a bundled model; write {path}.npz, or another name")
     target = path.resolve()
     if target.is_dir() or not target.parent.is_dir() or not os.access(target.parent, os.W_OK):
         raise UsageError(f"cannot write {path}: name a file in a folder that you can write to")
@@ -77,7 +78,9 @@ def check_destination(path: Path) -> None:
         try:
             _open(target, lambda archive: None)
         except DlsmError:
-            raise UsageError(f"{path} exists and is not a model; choose another name") from None
+            raise UsageError(
+                f"{path} exists and is not a model; delete it, or choose another name"
+            ) from None
 
 
 def save_model(path: Path, model: Model, memory: Examples | None = None) -> None:
@@ -128,9 +131,9 @@ def _require(condition: Any, what: str) -> None:
 def _open(name: str | Path, read: Callable[[Arrays], Result]) -> Result:
     path = bundled_folder("models") / f"{name}.npz" if name in BUNDLED else Path(name)
     remedy = f"give the path of a model file, or one of: {', '.join(BUNDLED)}"
-    if path.exists() and not path.is_file():
-        raise DlsmError(f"the model {path} is not a file; {remedy}")
     try:
+        if path.exists() and not path.is_file():
+            raise DlsmError(f"the model {path} is not a file; {remedy}")
         file = path.open("rb")
     except OSError as error:
         raise DlsmError(f"cannot open the model {path}: {error.strerror}; {remedy}") from error

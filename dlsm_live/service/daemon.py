@@ -148,7 +148,7 @@ class Daemon:
         self._notifier.reloading()
         try:
             self._apply(self._reread())
-        except DlsmError as error:
+        except (DlsmError, OSError) as error:
             log.error("not reloaded, so the old settings stay: %s", error)
         else:
             log.info("reloaded; the model is %r", self._listener.model.name)

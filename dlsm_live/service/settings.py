@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from dlsm_live.bundled import bundled_folder
+from dlsm_live.bundled import BUNDLED
 from dlsm_live.errors import UsageError
 from dlsm_live.stream.messages import DEFAULT_ENDPOINT
 from dlsm_live.stream.publisher import Access
@@ -128,6 +128,6 @@ def _locate(key: str, value: Any, folder: Path) -> Any:
         return tuple(_locate("key", path, folder) for path in value)
     if key not in ("input", "model", "key") or value == STANDARD_INPUT:
         return value
-    if key == "model" and (bundled_folder("models") / f"{value}.npz").is_file():
+    if key == "model" and value in BUNDLED:
         return value
     return str(folder / os.path.expanduser(value))  # noqa: PTH111 (Path's raises on `~unknown`)

@@ -1,5 +1,6 @@
 """CURVE key files, in ZeroMQ's certificate format: NAME.key and NAME.key_secret."""
 
+import logging
 import os
 import re
 from collections.abc import Iterable
@@ -14,6 +15,8 @@ PUBLIC_SUFFIX = ".key"
 SECRET_SUFFIX = ".key_secret"
 _KEY_LINE = r"""^\s*%s-key\s*=\s*["']([0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%%$#]{40})["']"""
 _LONGEST_FILE = 1 << 16
+
+_log = logging.getLogger("dlsm_live")
 
 
 class KeyPair(NamedTuple):
@@ -58,9 +61,9 @@ def read_allowed_clients(paths: str | Path | Iterable[str | Path]) -> frozenset[
     """The public keys in some files, and in the `*.key` files of some folders."""
     keys: set[bytes] = set()
     for path in map(Path, [paths] if isinstance(paths, str | Path) else paths):
-        files = list(path.glob(f"[!.]*{PUBLIC_SUFFIX}")) if path.is_dir() else [path]
-        if not files:
-            raise UsageError(f"{path} holds no {PUBLIC_SUFFIX} file: copy each client's there")
+        files = list(path.glob(f"[!.]*{PUBLIC_SUFFIX}")) if os.path.isdir(path) else [path]  # noqa: PTH112 (Path's can raise)
+        if not files:  # No error, or the last key could not be withdrawn by a reload.
+            _log.warning("%s holds no %s file, so it lets no client in", path, PUBLIC_SUFFIX)
         keys.update(map(read_public_key, files))
     return frozenset(keys)
 

@@ -13,15 +13,14 @@ from dlsm_live.audio.conversion import to_mono
 from dlsm_live.audio.files import Block
 from dlsm_live.classifier import Heard
 from dlsm_live.engine.model import SNAPSHOT_SECONDS, WINDOW_SNAPSHOTS, Model
-from dlsm_live.labels import OTHER, SILENCE, UNDECIDED
+from dlsm_live.labels import OTHER, RESERVED, SILENCE
 from dlsm_live.offline import Observer, classify_file
 from dlsm_live.parallel import Progress, in_parallel
 from dlsm_live.stream.messages import Event, Snapshot
 from dlsm_live.training.dataset import Recording
+from dlsm_live.training.pauses import STEP_SECONDS, playing_power
 from dlsm_live.verdict import Verdict
 
-PLAYING_DB = 26  # below the recording's loudest window, or it is a pause
-_ONSET_STEPS = 100  # a second
 _WINDOW_SECONDS = WINDOW_SNAPSHOTS * SNAPSHOT_SECONDS
 
 
@@ -60,17 +59,14 @@ class _Marker(Observer):
         self.verdict, self._expected, self._start = Verdict(), expected, start
         self._labels: list[str] = []
         self._levels, self._right_at, self._false_events = array("f"), array("d"), 0
-        self._seconds, self._loudest = 0.0, 0.0
-        self._records: list[tuple[float, float]] = []  # when the sound was louder than ever before
+        self._frames, self._rate = 0, 1
+        self._powers, self._rest = array("f"), np.zeros(0, np.float32)
 
     def hear(self, block: Block, rate: int) -> None:
-        step = rate // _ONSET_STEPS
-        powers = to_mono(block[: len(block) // step * step]).reshape(-1, step).var(axis=1)
-        times = self._seconds + np.arange(len(powers)) * (step / rate)
-        loudest = np.maximum.accumulate(np.append(self._loudest, powers * (times >= self._start)))
-        rising = np.flatnonzero(np.diff(loudest))
-        self._records += zip(times[rising].tolist(), loudest[rising + 1].tolist(), strict=True)
-        self._seconds, self._loudest = self._seconds + len(block) / rate, loudest[-1]
+        self._frames, self._rate = self._frames + len(block), rate
+        samples, step = np.concatenate([self._rest, to_mono(block)]), int(STEP_SECONDS * rate)
+        whole, self._rest = np.split(samples, [len(samples) // step * step])
+        self._powers.frombytes(whole.reshape(-1, step).var(axis=1).tobytes())
 
     def add(self, messages: list[Heard]) -> None:
         for message in messages:
@@ -88,16 +84,18 @@ class _Marker(Observer):
                 self._levels.append(message.level_db)
 
     def result(self) -> _Result:
-        ignored = self._expected == OTHER
-        floor = -np.inf if ignored else max(self._levels, default=0) - PLAYING_DB
+        ignored, powers = self._expected == OTHER, np.array(self._powers)
+        playing = playing_power(powers)
+        floor = -np.inf if ignored else 10 * np.log10(max(playing, 1e-30))
         pairs = zip(self._labels, self._levels, strict=True)
-        answers = Counter(label for label, level in pairs if level >= floor and label != SILENCE)
-        loud = self._loudest * 10 ** (-PLAYING_DB / 10)
-        onset = next((time for time, power in self._records if power >= loud), np.inf)
+        answers = Counter(label for label, level in pairs if level >= floor)
+        if ignored:
+            del answers[SILENCE]
+        onset = int(np.argmax(powers >= playing)) * int(STEP_SECONDS * self._rate) / self._rate
         delay = next((time - onset for time in self._right_at if time > onset), None)
         right = self.verdict.label in ((OTHER, SILENCE) if ignored else (self._expected,))
-        timed = None if ignored or self._start else delay
-        return _Result(self._seconds - self._start, answers, right, timed, self._false_events)
+        seconds, timed = self._frames / self._rate - self._start, not (ignored or self._start)
+        return _Result(seconds, answers, right, delay if timed else None, self._false_events)
 
 
 def evaluate(
@@ -129,7 +127,7 @@ def evaluate(
         some, answers = results[truth], Counter[str]()
         for result in some:
             answers.update(result.answers)
-        confusion[truth] = {label: answers[label] for label in (*model.labels, UNDECIDED)}
+        confusion[truth] = {label: answers[label] for label in (*model.labels, *RESERVED)}
         recall = answers[expected(truth)] / answers.total() if answers else None
         right = sum(result.right for result in some)
         classes[truth] = ClassScore(

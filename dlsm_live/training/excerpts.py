@@ -14,12 +14,12 @@ from dlsm_live.errors import DlsmError
 from dlsm_live.offline import TOO_SHORT
 from dlsm_live.parallel import checkpoint
 from dlsm_live.training.acoustics import Random
+from dlsm_live.training.pauses import STEP_SECONDS, playing_power
 
-EXCERPT_SAMPLES = 5 * RATE
-_STEP = SNAPSHOT_SAMPLES // 4  # of the level's measurement
+_PIECE_SAMPLES = 5 * RATE
+MOST_PIECES = 120  # of one file: ten minutes
+_STEP = int(STEP_SECONDS * RATE)
 _SILENT_POWER = 10 ** (-70 / 10)
-_PLAYING = 10 ** (np.array([-30, -14]) / 10)  # of the peak: where playing may be taken to start
-_ABOVE_NOISE = 3.0
 _PAUSE_STEPS = 4
 
 
@@ -42,9 +42,9 @@ def _pieces(path: Path) -> Iterator[Floats]:
     rest = np.zeros(0, np.float32)
     for block in decode(path):
         rest = np.concatenate([rest, block])
-        while len(rest) >= EXCERPT_SAMPLES + RATE:
-            yield rest[:EXCERPT_SAMPLES].copy()
-            rest = rest[EXCERPT_SAMPLES:]
+        while len(rest) >= _PIECE_SAMPLES + RATE:
+            yield rest[:_PIECE_SAMPLES].copy()
+            rest = rest[_PIECE_SAMPLES:]
     yield rest.copy()
 
 
@@ -61,31 +61,27 @@ def _playing(powers: Floats, threshold: float) -> Iterator[tuple[int, int]]:
             yield max(run[0] - 1, 0) * _STEP, (run[-1] + 2) * _STEP
 
 
-def read_excerpts(path: Path, most: int, rng: Random, *, keep_pauses: bool) -> list[Excerpt]:
-    """From at most that many pieces of the file, in order."""
+def read_excerpts(path: Path, rng: Random, *, keep_pauses: bool) -> list[Excerpt]:
     kept: list[tuple[float, int, Floats]] = []
+    powers = []
     for index, piece in enumerate(_pieces(path)):
         if len(piece) < SNAPSHOT_SAMPLES:
             raise DlsmError(f"{path}: {TOO_SHORT}")
-        if _powers(piece).max() >= _SILENT_POWER:
+        powers.append(_powers(piece))
+        if powers[-1].max() >= _SILENT_POWER:
             heapq.heappush(kept, (-rng.random(), index, piece))
-            if len(kept) > most:
+            if len(kept) > MOST_PIECES:
                 heapq.heappop(kept)
     if not kept:
         raise DlsmError(f"{path}: holds only silence")
-    kept.sort(key=lambda entry: entry[1])
-    powers = [_powers(piece) for _, _, piece in kept]
 
-    # The room's noise in a pause must not be learnt as the sound. The peak is a typical one,
-    # since the greatest may be a knock on the microphone.
-    peak = np.quantile([some.max() for some in powers], 0.8, method="nearest")
-    above_noise = _ABOVE_NOISE * np.quantile(np.concatenate(powers), 0.05)
-    threshold = 0 if keep_pauses else np.clip(above_noise, *(peak * _PLAYING))
+    # The room's noise in a pause must not be learnt as the sound.
+    threshold = 0 if keep_pauses else playing_power(np.concatenate(powers))
     excerpts = []
-    for (ticket, index, piece), some in zip(kept, powers, strict=True):
-        for first, end in _playing(some, max(float(threshold), _SILENT_POWER)):
+    for ticket, index, piece in sorted(kept, key=lambda entry: entry[1]):
+        for first, end in _playing(powers[index], max(threshold, _SILENT_POWER)):
             first = min(first, len(piece) - SNAPSHOT_SAMPLES)
             samples = piece[first : max(end, first + SNAPSHOT_SAMPLES)]
-            start = (index * EXCERPT_SAMPLES + first) / RATE
+            start = (index * _PIECE_SAMPLES + first) / RATE
             excerpts.append(Excerpt(-ticket, float(start), samples - samples.mean()))
     return excerpts

@@ -100,7 +100,7 @@ def phrase(
             start = rng.integers(len(recording) // 2) * (rng.random() < (0.4 if legato else 0.15))
         sound = _looped(rng, recording[start:], length) if sampled else None
         sound = recording[start:] if sound is None else sound
-        note = _replay(sound, (1 + wobble * vibrato) * np.float32(speed))
+        note = _replay(sound, ((1 + wobble * vibrato) * np.float32(speed)).astype(np.float32))
         if start and at:
             fade_out(rng, note[::-1])
         release = fade_out(rng, note)

@@ -62,7 +62,9 @@ def teach_default(
     if not base:
         labels = (*(label for label in labels if label != OTHER), OTHER)
         memory = select(memory, memory.background)
-        memory = memory._replace(targets=np.where(memory.targets < 0, -1, len(labels) - 1))
+        memory = memory._replace(
+            targets=np.where(memory.targets < 0, -1, np.int32(len(labels) - 1))
+        )
 
     own = _own_sources(lessons, min(_SCENES_PER_CLASS, _MOST_OWN_SCENES / len(taught)))
     sources = own + default_recipe.everyday_sources(_EVERYDAY_SCENES)

@@ -19,7 +19,13 @@ def data(tmp_path):
 
 def test_the_figures_count_what_the_daemon_would_publish(data):
     report = json.loads(run_cli("evaluate", data, "--json", check=True).stdout)
-    assert report["confusion"]["bass"] == {"bass": 16, "flute": 16, "other": 0, "undecided": 0}
+    assert report["confusion"]["bass"] == {
+        "bass": 16,
+        "flute": 16,
+        "other": 0,
+        "silence": 0,
+        "undecided": 0,
+    }
     bass, flute, fan = (report["classes"][name] for name in ("bass", "flute", "$fan$"))
     assert (bass["recall"], bass["recordings"], bass["recordings_right"]) == (0.5, 2, 1)
     assert (fan["expected"], fan["recall"]) == ("other", 1)
@@ -35,6 +41,17 @@ def test_a_bad_file_is_named_and_the_rest_are_scored_and_drawn(data, tmp_path):
     assert "$fan$ (as other)" in result.stdout
     assert "200.0 an hour" in result.stdout
     assert (tmp_path / "confusion.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_noisy_pause_is_no_miss_but_playing_below_the_gate_is(tmp_path):
+    flute = np.pad(sound("flute"), 4 * RATE)
+    noise = np.random.default_rng(0).normal(0, sound("flute").std() / 10, len(flute))
+    write_audio(tmp_path / "flute/room.wav", flute + noise)
+    write_audio(tmp_path / "bass/faint.wav", sound("bass") * 1e-4 / sound("bass").std())
+    classes = json.loads(run_cli("evaluate", tmp_path, "--json", check=True).stdout)["classes"]
+    assert classes["flute"]["recall"] > 0.8
+    assert classes["flute"]["delay_seconds"] < 0.6
+    assert classes["bass"]["recall"] == 0
 
 
 def test_missing_data_gets_one_line(tmp_path):

@@ -8,6 +8,7 @@ import pytest
 from dlsm_live import Classifier
 from dlsm_live.engine.model_file import load_model
 from dlsm_live.training.default_recipe import SYNTHESISERS
+from dlsm_live.training.teaching import load_base
 from dlsm_live.verdict import Verdict
 from tests.helpers import PROGRAM, RATE, ROOT, error_line, run_cli, sound, started, write_audio
 
@@ -50,7 +51,8 @@ def test_it_learns_new_sounds_and_reports_on_those_held_out(trained):
         assert [verdict(path, played(name, seed)) for seed in range(50, 60)].count(label) >= 8
     assert "broken.wav: is not an audio file" in result.stderr
     assert "Mean recall" in result.stdout
-    assert "only recording, which flatters them: cor à pistons." in result.stdout
+    assert load_base(str(path)).memory.background.any()
+    assert "only long recording, which flatters them: cor à pistons." in result.stdout
 
 
 def test_speech_and_room_noise_are_neither_of_two_instruments(trained, shared):
@@ -108,6 +110,7 @@ def test_ctrl_c_leaves_an_existing_model_whole(data, tmp_path):
         ("Undecided/a.wav", [], "is reserved"),
         ("bass/a.wav", ["--extend", "paper"], "cannot be extended"),
         ("bass/a.wav", ["-o", "data/flute/a.wav"], "is not a model"),
+        ("bass/a.wav", ["-o", "default"], "names a bundled model"),
         ("bass/a.wav", ["-o", "nowhere/model.npz"], "cannot write"),
     ],
 )

@@ -31,7 +31,8 @@ def test_a_reload_changes_the_model_and_a_bad_one_changes_nothing(tmp_path, long
         assert "other" in live.until("status", active="flute", source="studio")["labels"]
         model.write_bytes(model.read_bytes()[:1000])
         assert "not reloaded" in reload(live)
-        for bad in ('modle = "paper"', "model = paper", "channel = 2", 'key = "none"'):
+        too_long = f'model = "{"x" * 300}"'
+        for bad in ('modle = "paper"', "model = paper", "channel = 2", 'key = "none"', too_long):
             settings.write_text(bad)
             assert "not reloaded" in reload(live)
         live.until("window", label="flute", source="studio")

@@ -10,7 +10,16 @@ import numpy as np
 import pytest
 
 from dlsm_live.stream.keys import make_keys, read_public_key, read_secret_key
-from tests.helpers import PROGRAM, error_line, free_endpoint, run_cli, sound, started, write_audio
+from tests.helpers import (
+    PROGRAM,
+    error_line,
+    free_endpoint,
+    run_cli,
+    sound,
+    started,
+    wait_until,
+    write_audio,
+)
 from tests.tools.daemons import Reader, daemon
 from tests.tools.sound_servers import need
 
@@ -138,3 +147,9 @@ def test_only_listed_keys_get_messages_and_a_reload_can_withdraw_one(tmp_path, l
         live.until("window", seq=live.until("window")["seq"] + 5)
         assert withdrawn.receive(0) is unlisted.receive(0) is keyless.receive(0) is None
         assert withdrawn.seen("event")[-1]["state"] == "end"
+
+        (tmp_path / "clients/ann.key").unlink()
+        live.process.send_signal(signal.SIGHUP)
+        wait_until(lambda: sum("reloaded;" in line for line in live.log) == 2)
+        with Reader(endpoint, **ann) as last:
+            assert last.receive(2) is unlisted.receive(0) is keyless.receive(0) is None

@@ -30,12 +30,12 @@ def test_a_certificate_from_zeromq_saved_on_windows_is_read(tmp_path):
     assert read_public_key(saved) == zmq.auth.load_certificate(original)[0]
 
 
-def test_the_wrong_file_is_named(tmp_path):
+def test_the_wrong_file_is_named(tmp_path, caplog):
     public, _ = make_keys(tmp_path / "me")
     with pytest.raises(UsageError, match=r"me\.key holds no secret key"):
         read_secret_key(public)
     with pytest.raises(UsageError, match=r"cannot read the key .*absent"):
         read_public_key(tmp_path / "absent")
     public.unlink()
-    with pytest.raises(UsageError, match=r"holds no \.key file"):
-        read_allowed_clients(tmp_path)
+    assert read_allowed_clients(tmp_path) == set()
+    assert "lets no client in" in caplog.text

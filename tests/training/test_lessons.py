@@ -44,6 +44,20 @@ def test_an_only_take_gives_up_its_end():
     assert [each.held_from for each in marked] == [30, np.inf]
 
 
+def test_a_false_start_does_not_take_the_place_of_the_score():
+    false_start = Lesson(Recording(Path(), "a"), [Excerpt(0, 0, np.zeros(RATE // 2))])
+    marked = hold_out([lesson("a", excerpts=8), false_start], np.random.default_rng(0))
+    assert marked[0].held_from == 30
+
+
+def test_a_rare_sound_is_found_in_minutes_of_room_noise(tmp_path):
+    rng = np.random.default_rng(0)
+    samples = np.tile(np.pad(sound("flute", 2), (30 * RATE, 8 * RATE)), 3)
+    path = write_audio(tmp_path / "take.wav", samples + rng.normal(0, 0.002, len(samples)))
+    excerpts = read_excerpts(path, rng, keep_pauses=False)
+    assert sum(len(each.samples) for each in excerpts) / RATE == pytest.approx(6, abs=0.6)
+
+
 def test_long_recordings_are_sampled_from_end_to_end(tmp_path, monkeypatch):
     monkeypatch.setattr(lessons, "KEPT_SAMPLES", 100 * RATE)
     recordings = [
@@ -61,5 +75,5 @@ def test_the_rooms_noise_in_a_pause_is_left_out(tmp_path):
     samples = np.tile(np.pad(note, (0, 2 * RATE)), 3) + rng.normal(0, note.std() / 10, 12 * RATE)
     path = write_audio(tmp_path / "take.wav", samples)
     for keep_pauses, seconds in ((False, 6), (True, 12)):
-        excerpts = read_excerpts(path, 9, rng, keep_pauses=keep_pauses)
+        excerpts = read_excerpts(path, rng, keep_pauses=keep_pauses)
         assert sum(len(each.samples) for each in excerpts) / RATE == pytest.approx(seconds, abs=0.6)
