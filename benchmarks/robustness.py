@@ -4,6 +4,7 @@ python -m benchmarks.robustness     (after benchmarks.accuracy, whose fold model
 """
 
 from collections import defaultdict
+from functools import partial
 
 import numpy as np
 
@@ -17,14 +18,16 @@ from scripts import corpus
 WINDOW_SAMPLES = WINDOW_SNAPSHOTS * SNAPSHOT_SAMPLES
 
 
-def in_one_stream(models, windows):
-    """After nine minutes of other windows, and then in random order with no pause between."""
+def in_one_stream(models, windows, rest):
+    """After nine minutes of other windows, and then in random order, `rest` samples apart."""
     labels, scores = np.empty(len(windows.seconds), "U9"), np.zeros((len(windows.seconds), 2))
     for part, model in enumerate(models):
         order = np.random.default_rng(part).permutation(np.flatnonzero(windows.parts == part))
         classifier = Classifier(model)
         for index in [*np.resize(order[::-1], 550), *order]:
-            messages = classifier.process(windows.seconds[index, :WINDOW_SAMPLES])
+            messages = classifier.process(
+                np.pad(windows.seconds[index, :WINDOW_SAMPLES], (rest, 0))
+            )
             window = [message for message in messages if message.topic == "window"][-1]
             labels[index], scores[index] = window.label, list(window.scores.values())[:2]
     return Answers(labels, scores)
@@ -39,7 +42,10 @@ def recall_rows(models, windows):
         f"At {db} dBFS": lambda db=db: live_answers(models, windows, at(db))
         for db in (-50, -30, -10)
     }
-    cases["From a stream's tenth minute on"] = lambda: in_one_stream(models, windows)
+    for name, rest in (("0.2 s apart", SNAPSHOT_SAMPLES), ("with no gap", 0)):
+        cases[f"From a stream's tenth minute on, {name}"] = partial(
+            in_one_stream, models, windows, rest
+        )
     for name, answer in cases.items():
         result = list(figures(windows, answer(), windows.parts >= 0).values())[:3]
         yield [name, *("{:.2f} / {:.2f}".format(*cell) for cell in result)]

@@ -6,6 +6,7 @@ Give 0 to leave a part out. It exits with 1 if audio is lost, memory grows or ac
 """
 
 import argparse
+import math
 import sys
 import tempfile
 import time
@@ -26,9 +27,9 @@ ALLOWED_GROWTH_MB = 2
 
 def follow(live, seconds, start=0.0):
     """Print accuracy and memory as it goes. Returns whether both held, and no message was lost."""
-    rounds = max(1, int(seconds * RATE / (2 * PASSAGE_FRAMES) / REPORTS))
+    rounds = math.ceil(seconds * RATE / (2 * PASSAGE_FRAMES) / REPORTS)
     stretch, rows, seq = rounds * 2 * PASSAGE_FRAMES / RATE, [], live.until("window")["seq"]
-    for report in range(1, min(REPORTS, int(seconds / stretch)) + 1):
+    for report in range(1, math.ceil(seconds / stretch) + 1):
         right = asked = 0
         while (window := live.until("window"))["offset"] - start < report * stretch:
             live.messages.clear()
@@ -58,10 +59,10 @@ def live_beside_a_busy_core(seconds):
         started([sys.executable, "-c", "while True: pass"]),
     ):
         first = live.until("window")
-        with mic.playing(np.resize(loop, round((seconds + 60) * RATE))):
+        with mic.playing(np.resize(loop, round((seconds + 300) * RATE))):
             start = live.until("snapshot", lambda m: m["label"] != "silence")["offset"]
             held = follow(live, seconds, start - SNAPSHOT_FRAMES / RATE)
-            last = live.until("window", lambda m: m["offset"] > start + seconds)
+            last = live.until("window")
             lost = live.until("status")["lost"]
     # The counters know only what the daemon saw. The clock would show any other loss.
     behind = (last["received"] - first["received"]) - (last["offset"] - first["offset"])
@@ -77,7 +78,6 @@ def at_full_speed(seconds):
         program = [*CHILD, "looped", loop.name, RATE, 1, "inf", "fast"]
         with daemon("--wait-for-subscriber", program=program, socket_options={"rcvhwm": 0}) as live:
             held = follow(live, seconds)
-            live.until("window", lambda m: m["offset"] > seconds)
             status = live.until("status")
     samples, ticks = round(status["offset"] * RATE), status["ticks"]["count"]
     speed = status["offset"] / (time.monotonic() - began)

@@ -49,8 +49,8 @@ class VotingSpec(_Spec, frozen=True):
 
 
 class EventSpec(_Spec, frozen=True):
-    start_score: Share = 0.7
-    start_windows: Annotated[int, Meta(ge=1, le=100)] = 2
+    start_score: Share = 0.75
+    start_windows: Annotated[int, Meta(ge=1, le=100)] = 3
     hold_score: Share = 0.3
     end_windows: Annotated[int, Meta(ge=1, le=100)] = 5
 
