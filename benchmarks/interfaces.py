@@ -120,15 +120,15 @@ def clips(folder: Path, scale: float) -> Iterator[Row]:
 
 def long(folder: Path, scale: float) -> Iterator[Row]:
     minute, minutes = music(60, 44_100), max(1, round(60 * scale))
-    for name, length in (
-        ("MP3", minutes),
-        ("WAV", 1),
-        ("WAV", 3 * minutes),
+    for name, samples, length in (
+        ("mono MP3", minute[:, 0], minutes),
+        ("stereo WAV", minute, 1),
+        ("stereo WAV", minute, 3 * minutes),
     ):
-        path = write_audio(folder / f"long.{name.lower()}", minute, 44_100, repeat=length)
+        path = write_audio(folder / f"long.{name[-3:].lower()}", samples, 44_100, repeat=length)
         cost = classify(path, one_core=True)
         speed = f"{60 * length / cost.seconds:,.0f} times real time"
-        yield f"`classify`, {length} min of 44.1 kHz stereo {name}, one core", f"{cost}; {speed}"
+        yield f"`classify`, {length} min of 44.1 kHz {name}, one core", f"{cost}; {speed}"
 
 
 def flood(endpoint: str, count: int) -> None:

@@ -32,9 +32,11 @@ PUBLISHED = {
     "Ensemble: clips undecided": ("0.6 (0.5)", "0.0", "0.3 (0.3)"),
 }
 READINGS = {
-    "Ours: each tick over its largest band": {},
+    "Ours: over a slowly falling peak": {},
     "With a Hann taper": {"front_end": replace(FRONT_END, tick_taper="hann")},
-    "Over a slowly falling peak": {"front_end": replace(FRONT_END, peak_decay_db_per_second=10)},
+    "Each tick over its largest band": {
+        "front_end": replace(FRONT_END, peak_decay_db_per_second=1e6)
+    },
     "In decibels, 60 dB of range": {"front_end": replace(FRONT_END, tick_range_db=60)},
     "A bootstrap sample per liquid": {"bootstrap": True},
 }

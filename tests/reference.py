@@ -6,13 +6,17 @@ HOP, RATE, SNAPSHOT_TICKS = 128, 22_050, 34
 
 
 def paper_bands(samples):
-    """(ticks, 64): each tick's magnitudes over the largest of them, after removing DC."""
+    """(ticks, 64): each tick's magnitudes over a peak that falls by 10 dB a second."""
     pole, filtered = 1 - 2 * np.pi * 10 / RATE, np.zeros(len(samples))
     for index in range(1, len(samples)):
         filtered[index] = pole * filtered[index - 1] + samples[index] - samples[index - 1]
     ticks = filtered[: len(samples) // HOP * HOP].reshape(-1, HOP)
     magnitudes = abs(np.fft.rfft(ticks))[:, 1:]
-    return magnitudes / magnitudes.max(axis=1, keepdims=True)
+    peak, fall = 0, 10 ** (-10 / 20 * HOP / RATE)
+    for row in magnitudes:
+        peak = max(peak * fall, row.max())
+        row /= peak
+    return magnitudes
 
 
 def run_liquids(liquids, channels):
