@@ -25,7 +25,6 @@ _SEMITONES = 2.0
 _SCENES_PER_CLASS, _MOST_OWN_SCENES = 700, 3000
 _EVERYDAY_SCENES, _REHEARSED_SCENES = 500, 900
 _FRESH, _FURTHER = Schedule(steps=900), Schedule(steps=400, rate=1.5e-3)
-_OTHER_WEIGHT = 1.0
 _REMEMBERED_WINDOWS = 1200
 
 
@@ -85,7 +84,6 @@ def teach_default(
         # Within a class, the user's sounds, the invented and the remembered count equally.
         pools = [select(heard, used & is_own), select(heard, used & ~is_own), memory]
         examples = balanced(join([balanced(pool) for pool in pools]))
-        examples.weights[classes_of(examples) == labels.index(OTHER)] *= _OTHER_WEIGHT
         schedule = _FURTHER if isinstance(start, Readouts) else _FRESH
         schedule = schedule._replace(steps=round(schedule.steps * min(len(labels) / 3, 4) ** 0.5))
         start = fit_readouts(examples, start, len(labels), schedule, rng, progress)

@@ -35,11 +35,11 @@ def model_named(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "least"), [("paper", 0), ("strong paper", 2000), ("default", 5000)]
+    ("name", "least"), [("paper", 0), ("strong paper", 5000), ("default", 5000)]
 )
 def test_the_liquids_match_spike_for_spike(name, least):
     model = model_named(name)
-    channels, spikes = tick_by_tick(model, MUSIC)
+    channels, spikes = tick_by_tick(model, np.tile(MUSIC, 3))
     expected = [np.flatnonzero(s) for s, _ in reference.run_liquids(model.liquids, channels)]
     assert [each.tolist() for each in spikes] == [each.tolist() for each in expected]
     place = np.concatenate(spikes) % model.liquids.leak.shape[1]
