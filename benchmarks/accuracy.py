@@ -15,7 +15,6 @@ from benchmarks.tables import print_table
 from benchmarks.windows import Answers, Windows, cut_windows, figures, live_answers
 from dlsm_live.engine.model import Layer, Model, Readouts
 from dlsm_live.engine.model_file import load_model, save_model
-from dlsm_live.training.default_recipe import readout_inputs
 from scripts import build_models, corpus
 
 KEPT = Path(__file__).parents[1] / "build/folds"
@@ -44,7 +43,8 @@ def our_answers(windows: Windows, options) -> Iterator[tuple[str, list[Answers]]
 
     def train(part: int, liquids: bool = True) -> Model:
         model = listened().model
-        inputs = None if liquids else readout_inputs(model)[:, : -model.liquids.leak.shape[1]]
+        channels = np.arange(model.layout.channels, dtype=np.int32)
+        inputs = None if liquids else np.tile(channels, (len(model.liquids.leak), 1))
         return build_models.fit_default(listened(), options.seed, options.steps, part, inputs)
 
     default = kept_models("default", train)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dlsm_live.engine.model import Examples, FrontEndSpec, Integers, Model
+from dlsm_live.engine.model import Examples, Integers, Model
 from dlsm_live.engine.model_file import save_model
 from dlsm_live.labels import OTHER
 from dlsm_live.parallel import quietly
@@ -18,11 +18,11 @@ from dlsm_live.training.fitting import Schedule, fit_readouts
 from scripts import corpus
 
 SEED = 1
-SCENES = 70_000
-SCHEDULE = Schedule(steps=8000)
+SCENES = 90_000
+SCHEDULE = Schedule(steps=10_000)
 # A false alarm in an ordinary room is the error that users meet most.
 BACKGROUND_WEIGHT, OTHER_WEIGHT = 2.5, 1.6
-_REMEMBERED = {False: 650, True: 750}  # windows of instruments, and of any room's sounds
+_REMEMBERED = {False: 540, True: 660}  # windows of instruments, and of any room's sounds
 
 
 class Listened(NamedTuple):
@@ -36,8 +36,8 @@ def listen_to_corpus(seed: int, scenes: int) -> Listened:
     rng = np.random.default_rng([seed, 0])
     sources, rooms = corpus.training_sources(), corpus.training_rooms(rng)
     invented = [source for source in sources if source.part < 0]
-    liquids = default_recipe.new_liquids(FrontEndSpec(), invented, rooms, rng)
-    model = default_recipe.untrained(corpus.LABELS, FrontEndSpec(), liquids)
+    liquids = default_recipe.new_liquids(default_recipe.FRONT_END, invented, rooms, rng)
+    model = default_recipe.untrained(corpus.LABELS, default_recipe.FRONT_END, liquids)
     examples, origin = gather(model, sources, corpus.LABELS, rooms, scenes, rng, quietly)
     parts = np.array([source.part for source in sources])
     recorded = np.array([corpus.is_recorded(source) for source in sources])
@@ -56,7 +56,7 @@ def fit_default(
     inputs = default_recipe.readout_inputs(model) if inputs is None else inputs
     schedule, rng = SCHEDULE._replace(steps=steps), np.random.default_rng([seed, 1])
     return replace(
-        model, readouts=fit_readouts(examples, inputs, len(model.labels), schedule, rng, quietly)
+        model, readouts=fit_readouts(examples, inputs, model.labels, schedule, rng, quietly)
     )
 
 

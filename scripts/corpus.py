@@ -21,20 +21,32 @@ LABELS = ("bass", "flute", OTHER)
 FOLDS = 4
 CHECK = FOLDS  # the part that is never trained on
 
-# Each kind's share of its class's scenes, and how far its recordings are transposed, in semitones.
-_RECORDED = {
-    "bass": (0.45, 2.0, 0.0),
-    "high bass": (0.2, 3.0, 9.0),
-    "flute": (0.55, 2.0, 0.0),
-    "instrument": (0.35, 3.0, 0.0),
-    "speech": (0.15, 3.0, -0.5),
-    "ambient": (0.17, 4.5, 0.0),
-}
+
+class _Use(NamedTuple):
+    """How one kind of recording becomes scenes."""
+
+    kind: str
+    share: float  # of its class's scenes
+    semitones: float
+    looped: float = 0.3
+    centre: float = 0.0
+    midi: tuple[float, float] = (-np.inf, np.inf)  # notes outside this are left out
+
+
+_RECORDED = (
+    _Use("bass", 0.45, 3.0),
+    # Few basses were recorded in the flute's range, and samplers reach it by transposing.
+    _Use("bass", 0.2, 4.0, looped=0.5, centre=13, midi=(33, 58)),
+    _Use("flute", 0.6, 3.5, looped=0.08),
+    _Use("instrument", 0.35, 5.0, looped=0.15),
+    _Use("speech", 0.15, 3.0, centre=-0.5),
+    _Use("ambient", 0.17, 5.5),
+)
 _SYNTHESISED = {
     "bass": ("bass", 0.22),
     "sampled bass": ("bass", 0.13),
-    "flute": ("flute", 0.3),
-    "sampled flute": ("flute", 0.15),
+    "flute": ("flute", 0.16),
+    "sampled flute": ("flute", 0.09),
     "guitar": (OTHER, 0.035),
     "piano": (OTHER, 0.03),
     "clarinet": (OTHER, 0.035),
@@ -103,15 +115,16 @@ def noises(part: int) -> list[Floats]:
 def training_sources() -> list[Source]:
     """A recording is mixed only with its own fold's noise, so that a fold can be held out whole."""
     sources = []
-    for kind, (share, semitones, centre) in _RECORDED.items():
+    for kind, share, semitones, looped, centre, (lowest, highest) in _RECORDED:
         groups = defaultdict(list)
         for clip in manifest():
-            if clip.kind == kind.removeprefix("high ") and clip.part != CHECK:
+            outside = clip.midi < lowest or clip.midi > highest  # a performance has no pitch
+            if clip.kind == kind and clip.part != CHECK and not outside:
                 groups[clip.label, clip.part, clip.group, clip.detail].append(clip.samples)
         # A large library counts for more than a single take, but not in proportion.
-        sizes = {key: sum(map(len, clips)) ** 0.45 for key, clips in groups.items()}
+        sizes = {key: sum(map(len, clips)) ** 0.3 for key, clips in groups.items()}
         for key, clips in groups.items():
-            play = functools.partial(phrase, clips, semitones, centre=centre)
+            play = functools.partial(phrase, clips, semitones, centre=centre, looped=looped)
             weight, background = (
                 share * sizes[key] / sum(sizes.values()),
                 kind in ("speech", "ambient"),

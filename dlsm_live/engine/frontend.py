@@ -1,30 +1,20 @@
 """From samples to the channels that drive the liquids. No channel depends on the absolute level.
 
-Every tick has its own short spectrum. Every few ticks, a long frame adds what that cannot resolve:
-low notes, pitch and harmonics. A model without frames has only the first BANDS channels.
+Every tick has its own short spectrum. Frames add what that cannot resolve: a short one every few
+ticks follows the harmonics, and a long one per snapshot separates low notes from each other and
+from noise. A model without frames has only the first BANDS channels.
 """
 
-import functools
 from typing import NamedTuple
 
 import numpy as np
 
-from dlsm_live.engine import harmonics
 from dlsm_live.engine.fft import Transform, plan_transform, power_spectrum
-from dlsm_live.engine.harmonics import (
-    Harmonics,
-    describe_harmonics,
-    plan_harmonics,
-    signed_squash,
-    squash,
-)
-from dlsm_live.engine.model import BANDS, FAINTEST, HOP, RATE, FrontEndSpec
+from dlsm_live.engine.frames import FLOOR, Frames, analyse_frame, plan_frames
+from dlsm_live.engine.model import BANDS, FAINTEST, HOP, RATE, SNAPSHOT_TICKS, FrontEndSpec
 from dlsm_live.engine.simd import (
     LANES,
     Floats,
-    Integers,
-    absolute,
-    aligned,
     clip,
     larger,
     largest,
@@ -32,7 +22,6 @@ from dlsm_live.engine.simd import (
     log2,
     multiply_add,
     root,
-    round_up,
     splat,
     store,
     total,
@@ -40,39 +29,19 @@ from dlsm_live.engine.simd import (
 )
 from dlsm_live.jit import kernel
 
-_TEXTURE_AT = 2 * BANDS
-_HARMONICS_AT = _TEXTURE_AT + 3 * LANES
-_FLOOR = 1e-20  # keeps logarithms finite, and decaying values clear of the slow denormal range
 _DC_POLE = np.float32(1 - 2 * np.pi * 10 / RATE)
-_LAST_SAMPLE, _LAST_OUTPUT, _TICK_PEAK, _FRAME_PEAK = range(4)
-_MARGIN = LANES  # around each stored spectrum
-
-
-class Bank(NamedTuple):
-    """Weighted means of a spectrum. Band b uses rows first[b] to first[b + 1]."""
-
-    first: Integers
-    bins: Integers  # the first bin under each row
-    weights: Floats  # (rows, LANES)
+_LAST_SAMPLE, _LAST_OUTPUT, _TICK_PEAK = range(3)
 
 
 class FrontEnd(NamedTuple):
     tick_transform: Transform
     tick_peak_decay: np.float32
     tick_range_db: np.float32
-    frame_ticks: int
-    frame_transform: Transform
-    frame_peak_decay: np.float32
-    frame_range_db: np.float32
-    frame_bins: int
-    narrow: Bank
-    wide: Bank
-    harmonics: Harmonics
+    short: Frames
+    long: Frames
     samples: Floats  # the recent past, without DC, twice over so that any frame is contiguous
     memory: Floats
-    spectra: Floats  # log2 of the power of the three newest frames
-    scratch: Floats
-    channels: Floats
+    channels: Floats  # the tick's, the short frame's, the long frame's
 
 
 def band_centres(spec: FrontEndSpec) -> Floats:
@@ -82,51 +51,19 @@ def band_centres(spec: FrontEndSpec) -> Floats:
     return np.arange(1, BANDS + 1, dtype=np.float32) * (RATE / HOP)
 
 
-@functools.lru_cache(maxsize=4)
-def _plan_bank(spec: FrontEndSpec, bands: int, low_hz: float) -> Bank:
-    """Triangles on a logarithmic axis, none narrower than a bin."""
-    size = max(spec.frame_size, HOP)
-    edges = np.geomspace(low_hz, spec.high_hz, bands + 2) * size / RATE
-    first, bins, weights = [0], list[int](), []
-    for low, centre, high in np.lib.stride_tricks.sliding_window_view(edges, 3):
-        low, high = min(low, centre - 1), max(high, centre + 1)
-        covered = max(int(low) + 1, 1) + np.arange(round_up(int(high - low) + 1))
-        triangle = np.interp(covered, [low, centre, high], [0, 1, 0])
-        weights.append(triangle / triangle.sum())
-        bins.extend(covered[::LANES])
-        first.append(len(bins))
-    return Bank(np.array(first, np.int32), np.array(bins, np.int32), aligned(np.hstack(weights)))
-
-
 def plan_front_end(spec: FrontEndSpec) -> FrontEnd:
-    size = max(spec.frame_size, HOP)
-    bins = int(spec.high_hz * size / RATE)
-
-    def decay(ticks: int) -> np.float32:
-        return np.float32(10 ** (-spec.peak_decay_db_per_second * ticks * HOP / RATE / 10))
-
-    stride = round_up(bins) + 4 * _MARGIN
+    channels = zeros(spec.channels)
+    short, long = channels[BANDS : spec.quick_channels], channels[spec.quick_channels :]
     return FrontEnd(
         plan_transform(HOP, hann=spec.tick_taper == "hann"),
-        decay(1),
+        np.float32(spec.peak_decay(1)),
         np.float32(spec.tick_range_db),
-        spec.frame_ticks if spec.frame_size else 0,
-        plan_transform(size, hann=True),
-        decay(spec.frame_ticks),
-        np.float32(spec.frame_range_db),
-        bins,
-        _plan_bank(spec, BANDS, spec.low_hz),
-        _plan_bank(spec, LANES, 2 * spec.low_hz),
-        plan_harmonics(RATE / size, bins),
-        zeros(2 * size),
+        plan_frames(spec, spec.frame_size, spec.frame_ticks, short),
+        plan_frames(spec, spec.long_frame_size, SNAPSHOT_TICKS, long),
+        zeros(2 * max(HOP, spec.frame_size, spec.long_frame_size)),
         zeros(LANES),
-        aligned(np.full(3 * stride, np.log2(_FLOOR))),
-        zeros(stride + 5 * LANES),
-        zeros(spec.channels),
+        channels,
     )
-
-
-assert FrontEndSpec().channels == _HARMONICS_AT + harmonics.CHANNELS
 
 
 @kernel
@@ -160,14 +97,14 @@ def analyse_tick(front: FrontEnd, taken: int) -> float:
         front.memory[_LAST_OUTPUT] = 0
     power_spectrum(front.tick_transform, samples, start + HOP)
 
-    highest = splat(max(front.memory[_TICK_PEAK] * front.tick_peak_decay, _FLOOR))
+    highest = splat(max(front.memory[_TICK_PEAK] * front.tick_peak_decay, FLOOR))
     for at in range(0, BANDS, LANES):
         highest = larger(highest, load(power, at))
     peak = front.memory[_TICK_PEAK] = largest(highest)
     for at in range(0, BANDS, LANES):
         share = load(power, at) * (1.0 / peak)
         if front.tick_range_db:
-            level = log2(share + _FLOOR) * (3.0103 / front.tick_range_db) + 1.0
+            level = log2(share + FLOOR) * (3.0103 / front.tick_range_db) + 1.0
             store(channels, at, clip(level, 0.0, 1.0))
         else:
             store(channels, at, root(share))
@@ -175,64 +112,10 @@ def analyse_tick(front: FrontEnd, taken: int) -> float:
 
 
 @kernel
-def _pool(bank: Bank, spectrum: Floats, bin_zero: int, out: Floats, at: int) -> None:
-    first, bins, weights = bank
-    for band in range(len(first) - 1):
-        mean = splat(0.0)
-        for row in range(np.uint64(first[band]), np.uint64(first[band + 1])):
-            values = load(spectrum, bin_zero + bins[row])
-            mean = multiply_add(values, load(weights, row * LANES), mean)
-        out[np.uint64(at + band)] = total(mean)
-
-
-@kernel
-def analyse_frame(front: FrontEnd, taken: int) -> None:
-    """Updates all other channels."""
-    channels, spectra, scratch = front.channels, front.spectra, front.scratch
-    power, bins, stride = front.frame_transform.power, front.frame_bins, len(spectra) // 3
-    size = len(front.samples) // 2
-    power_spectrum(front.frame_transform, front.samples, size + (taken - 1 & size - 1) + 1)
-
-    highest = splat(_FLOOR)
-    for at in range(2, bins - LANES, LANES):
-        highest = larger(highest, load(power, at))
-    peak = largest(highest)
-    running = max(front.memory[_FRAME_PEAK] * front.frame_peak_decay, peak)
-    front.memory[_FRAME_PEAK] = running
-    floor = running * 1e-8
-    log_running = largest(log2(splat(running)))
-
-    frame = taken // (HOP * front.frame_ticks)
-    now = frame % 3 * stride + _MARGIN
-    before = (frame + 2) % 3 * stride + _MARGIN
-    earlier = (frame + 1) % 3 * stride + _MARGIN
-    for at in range(0, bins, LANES):
-        level = log2(load(power, at) + floor)
-        store(spectra, now + 1 + at, level)
-        store(scratch, at, absolute(level - load(spectra, before + 1 + at)))
-    spectra[now] = spectra[now + 1]
-
-    _pool(front.narrow, power, -1, channels, BANDS)
-    for at in range(BANDS, 2 * BANDS, LANES):
-        level = log2(load(channels, at) + floor) - log_running
-        store(channels, at, clip(level * (3.0103 / front.frame_range_db) + 1.0, 0.0, 1.0))
-
-    # Per wide band: its rise or fall, how far its peaks stand out, and how restless its bins are.
-    _pool(front.wide, power, -1, scratch, stride)
-    _pool(front.wide, spectra, now, scratch, stride + LANES)
-    _pool(front.wide, scratch, -1, scratch, stride + 2 * LANES)
-    level = log2(load(scratch, stride) + floor)
-    audible = clip((level - log_running) * (3.0103 / 20) + 3.5, 0.0, 1.0)
-    growth = level - load(scratch, stride + 3 * LANES)
-    store(scratch, stride + 3 * LANES, level)
-    peakiness = clip((level - load(scratch, stride + LANES)) * 0.1, 0.0, 1.0)
-    store(channels, _TEXTURE_AT, audible * signed_squash(growth, 0.03))
-    store(channels, _TEXTURE_AT + LANES, audible * peakiness)
-    store(
-        channels, _TEXTURE_AT + 2 * LANES, audible * squash(load(scratch, stride + 2 * LANES), 0.03)
-    )
-
-    frames, log_peak = (now, before, earlier), largest(log2(splat(peak)))
-    describe_harmonics(
-        front.harmonics, spectra, frames, bins, log_peak, log_running, channels, _HARMONICS_AT
-    )
+def analyse_if_due(frames: Frames, samples: Floats, taken: int) -> bool:
+    """Updates those frames' channels, if this tick has one."""
+    due = frames.ticks > 0 and taken // HOP % frames.ticks == 0
+    if due:
+        size = len(samples) // 2
+        analyse_frame(frames, samples, size + (taken - 1 & size - 1) + 1, taken // HOP)
+    return due

@@ -32,15 +32,25 @@ class FrontEndSpec(_Spec, frozen=True):
     tick_taper: Literal["none", "hann"] = "hann"
     tick_range_db: Annotated[float, Meta(ge=0, le=120)] = 60.0  # 0: linear magnitudes
     peak_decay_db_per_second: Annotated[float, Meta(ge=0, le=1e6)] = 60.0
-    frame_size: Literal[0, 1024, 2048, 4096] = 2048  # 0: no frames
-    frame_ticks: Annotated[int, Meta(ge=1, le=SNAPSHOT_TICKS)] = 5
+    frame_size: Literal[0, 1024, 2048, 4096] = 0  # 0: no frames
+    frame_ticks: Annotated[int, Meta(ge=1, le=SNAPSHOT_TICKS)] = 4
+    long_frame_size: Literal[0, 4096, 8192] = 0  # one per snapshot
     frame_range_db: Annotated[float, Meta(ge=10, le=120)] = 70.0
     low_hz: Annotated[float, Meta(ge=20, le=200)] = 40.0
     high_hz: Annotated[float, Meta(ge=3000, le=9000)] = 7600.0
 
     @property
-    def channels(self) -> int:
+    def quick_channels(self) -> int:
+        """The first channels, which change within a snapshot."""
         return BANDS + (FRAME_CHANNELS if self.frame_size else 0)
+
+    @property
+    def channels(self) -> int:
+        return self.quick_channels + (FRAME_CHANNELS if self.long_frame_size else 0)
+
+    def peak_decay(self, ticks: int) -> float:
+        """What is left of the peak's power after that many ticks."""
+        return 10 ** (-self.peak_decay_db_per_second * ticks * HOP / RATE / 10)
 
 
 class VotingSpec(_Spec, frozen=True):
@@ -106,7 +116,10 @@ class Readouts:
 
 
 class StateLayout(NamedTuple):
-    """A snapshot's state: each channel's mean, each neuron's spike rate, then its activation."""
+    """A snapshot's state: each channel, each neuron's spike rate, then its activation.
+
+    A quick channel gives its mean over the snapshot.
+    """
 
     channels: int
     neurons: int

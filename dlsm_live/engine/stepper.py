@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from dlsm_live.engine.frontend import (
     FrontEnd,
-    analyse_frame,
+    analyse_if_due,
     analyse_tick,
     band_centres,
     plan_front_end,
@@ -30,7 +30,7 @@ class Pools(NamedTuple):
 
     taken: NDArray[np.int64]  # (1,) samples so far
     energy: NDArray[np.float64]  # (1,)
-    channel_sums: Floats
+    channel_sums: Floats  # of the quick channels
     state: Floats  # laid out as in model.StateLayout
 
 
@@ -62,12 +62,18 @@ def _hand_over(chain: Chain) -> Any:
 
 
 @kernel
-def _take_snapshot(pools: Pools, activity: Activity) -> None:
-    sums, state, counts = pools.channel_sums, pools.state, activity.counts
-    for at in range(0, len(sums) + len(counts), LANES):
-        source, index = (sums, at) if at < len(sums) else (counts, at - len(sums))
-        store(state, at, load(source, index) * (HOP / SNAPSHOT_SAMPLES))
-        store(source, index, 0.0)
+def _take_means(sums: Floats, state: Floats, start: int) -> None:
+    for at in range(0, len(sums), LANES):
+        store(state, start + at, load(sums, at) * (HOP / SNAPSHOT_SAMPLES))
+        store(sums, at, 0.0)
+
+
+@kernel
+def _take_snapshot(pools: Pools, channels: Floats, counts: Floats) -> None:
+    _take_means(pools.channel_sums, pools.state, 0)
+    for at in range(len(pools.channel_sums), len(channels), LANES):
+        store(pools.state, at, load(channels, at))
+    _take_means(counts, pools.state, len(channels))
 
 
 @entry_point
@@ -84,8 +90,7 @@ def _advance(handle: Any, block: Floats, start: int) -> int:
         if taken % HOP:
             break
         pools.energy[0] += analyse_tick(front, taken)
-        if front.frame_ticks and taken // HOP % front.frame_ticks == 0:
-            analyse_frame(front, taken)
+        if analyse_if_due(front.short, front.samples, taken):
             hold_frame(wiring, activity, channels)
         due = taken % SNAPSHOT_SAMPLES == 0
         step_liquids(wiring, activity, channels, taken // HOP, activations if due else unwanted)
@@ -96,7 +101,8 @@ def _advance(handle: Any, block: Floats, start: int) -> int:
             slot = taken // SNAPSHOT_SAMPLES % WINDOW_SNAPSHOTS
             ballot.powers[slot], pools.energy[0] = pools.energy[0] / SNAPSHOT_SAMPLES, 0.0
             ballot.audible[slot] = ballot.powers[slot] >= ballot.gate_power
-            _take_snapshot(pools, activity)
+            analyse_if_due(front.long, front.samples, taken)
+            _take_snapshot(pools, channels, activity.counts)
             if ballot.audible[slot]:
                 read_out(networks, work, pools.state, ballot, slot)
             decide(ballot, slot)
@@ -117,9 +123,8 @@ class Stepper:
         wiring, networks = _plan(model)
         spec, front = model.spec, plan_front_end(model.spec.front_end)
         self._front, self._activity = front, rest(wiring)
-        self._pools = Pools(
-            np.zeros(1, np.int64), np.zeros(1), zeros(len(front.channels)), zeros(model.layout.size)
-        )
+        sums, state = zeros(spec.front_end.quick_channels), zeros(model.layout.size)
+        self._pools = Pools(np.zeros(1, np.int64), np.zeros(1), sums, state)
         gate_db = spec.voting.gate_db if gate_db is None else gate_db
         self.ballot = new_ballot(model, gate_db)
         work = workspace(networks)
@@ -155,7 +160,7 @@ class Stepper:
     @property
     def bands(self) -> Floats:
         """The newest spectrum, in 0..1, at the frequencies `band_hz`."""
-        return self.channels[BANDS : 2 * BANDS] if self._front.frame_ticks else self.channels
+        return self.channels[BANDS : 2 * BANDS] if self._front.short.ticks else self.channels
 
     @property
     def spikes(self) -> NDArray[np.intp]:

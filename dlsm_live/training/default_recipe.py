@@ -23,6 +23,7 @@ from dlsm_live.training.synthesis import strings, sustained
 from dlsm_live.training.synthesis.everyday import EVERYDAY
 from dlsm_live.training.wiring import Design, default_liquids, paper_liquids
 
+FRONT_END = FrontEndSpec(frame_size=1024, long_frame_size=8192)
 SYNTHESISERS = {
     "bass": partial(strings.play_strings, strings.BASS),
     "sampled bass": partial(strings.play_strings, strings.SAMPLED_BASS),
@@ -61,7 +62,7 @@ def new_liquids(
     stepper = Stepper(untrained("ab", front_end, paper_liquids(rng, 1)))
     weights = np.array([source.weight for source in sources])
     channels = [
-        stepper.channels.copy()
+        stepper.channels[: front_end.quick_channels].copy()
         for index in rng.choice(len(sources), 200, p=weights / weights.sum())
         for _ in stepper.snapshots(stage(sources[index], rooms, rng).samples)
     ]
@@ -69,7 +70,7 @@ def new_liquids(
 
 
 def readout_inputs(model: Model) -> Integers:
-    """Each read-out sees the frame's channels, and its own liquid's spike rates."""
+    """Each read-out sees the frames' channels, and its own liquid's spike rates."""
     channels, neurons = model.layout
     rates = channels + np.arange(neurons).reshape(model.liquids.leak.shape)
     frame = np.tile(np.arange(BANDS, channels), (len(rates), 1))

@@ -17,6 +17,7 @@ UNKNOWN = -1
 _PLAYING = 10 ** (-28 / 10)  # of the phrase's greatest power
 _CLEAR, _DROWNED = 2.0, 0.03  # of the noise's power
 _SCENES_PER_TASK = 20
+_RUN_ON = 0.4
 _ROWS = np.arange(SNAPSHOTS)[:, None] + np.arange(1 - WINDOW_SNAPSHOTS, 1)
 
 
@@ -25,15 +26,14 @@ def clear_snapshots(scene: Scene, source: Source) -> NDArray[np.bool_]:
     return ((scene.played > _PLAYING) & (scene.clarity > _CLEAR)) | source.background
 
 
-def listen(model: Model, scene: Scene, source: Source, labels: Sequence[str]) -> Examples:
-    """A source without a label gets whichever class the model gives it."""
-    stepper = Stepper(model)
-    states = np.empty((SNAPSHOTS, model.layout.activations), np.float32)
+def listen(stepper: Stepper, scene: Scene, source: Source, labels: Sequence[str]) -> Examples:
+    """A source without a label gets whichever class the stepper's model gives it."""
+    states = np.empty((SNAPSHOTS, len(stepper.channels) + stepper.neurons), np.float32)
     audible, winners = np.empty(SNAPSHOTS, np.bool_), np.empty((SNAPSHOTS, 2), np.int32)
-    for number in stepper.snapshots(scene.samples):
-        states[number - 1] = stepper.state[: states.shape[1]]
-        audible[number - 1] = stepper.ballot.audible[number % WINDOW_SNAPSHOTS]
-        winners[number - 1] = stepper.ballot.winners
+    for row, number in enumerate(stepper.snapshots(scene.samples)):
+        states[row] = stepper.state[: states.shape[1]]
+        audible[row] = stepper.ballot.audible[number % WINDOW_SNAPSHOTS]
+        winners[row] = stepper.ballot.winners
     heard = (_ROWS >= 0) & audible[_ROWS]
 
     drowned = scene.clarity < _DROWNED
@@ -71,11 +71,18 @@ def gather(
     """Examples from that many scenes, and for each window the index of its source."""
     shares = np.cumsum([source.weight for source in sources])
     chosen = np.searchsorted(shares, (np.arange(scenes) + 0.5) * shares[-1] / scenes)
+    chosen = np.array(sorted(rng.permutation(chosen), key=lambda index: sources[index].part))
     tasks = np.array_split(chosen, -(-scenes // _SCENES_PER_TASK))
 
     def play(task: tuple[NDArray[np.intp], Random]) -> list[Examples]:
-        players = (sources[index] for index in task[0])
-        return [listen(model, stage(source, rooms, task[1]), source, labels) for source in players]
+        heard, part = [], None
+        for source in (sources[index] for index in task[0]):
+            # Some scenes begin while the last still rings in the frames, but never a held-out one
+            # before a trained one. The model's own labels must be for one sound alone.
+            if source.part != part or source.label is None or task[1].random() > _RUN_ON:
+                stepper, part = Stepper(model), source.part
+            heard.append(listen(stepper, stage(source, rooms, task[1]), source, labels))
+        return heard
 
     seeded = list(zip(tasks, rng.spawn(len(tasks)), strict=True))
     parts = [part for done in in_parallel(play, seeded, "Listening", progress) for part in done]

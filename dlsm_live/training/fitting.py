@@ -1,6 +1,6 @@
 """Fits the default recipe's read-outs to examples, with Adam."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from dlsm_live.engine.model import (
 )
 from dlsm_live.engine.simd import LANES, load, multiply_add, store, zeros
 from dlsm_live.jit import entry_point
+from dlsm_live.labels import OTHER
 from dlsm_live.parallel import Progress, checkpoint, in_parallel
 from dlsm_live.training.acoustics import Random
 from dlsm_live.training.examples import UNKNOWN
@@ -32,7 +33,8 @@ class Schedule(NamedTuple):
     context: int = 64
     rate: float = 3e-3
     weight_decay: float = 0.05
-    input_noise: float = 0.5  # in standard deviations
+    snapshot_noise: float = 0.2  # on the inputs, in standard deviations
+    window_noise: float = 0.35  # the same all through a window, as another instrument's would be
     block_dropout: float = 0.2  # of blocks of 16 inputs, for a whole window
     splices: float = 0.12  # windows that start with another sound
     openings: float = 0.05  # windows that start in silence
@@ -53,11 +55,13 @@ def _fill(
     for slot in range(slots):
         for window in range(windows):
             row, offset = max(rows[window, slot], 0) * states.shape[1], offsets[window, slot]
+            lasting = noise.shape[1] + offsets[window, slots]
             for block in range(len(blocks)):
                 at = block * LANES
                 state = load(states, row + blocks[block])
                 value = multiply_add(state, load(scaling, at), load(scaling, width + at))
-                value = (value + load(noise, offset + at)) * kept[window, block]
+                value = value + load(noise, offset + at) + load(noise, lasting + at)
+                value = value * kept[window, block]
                 store(batch, (slot * windows + window) * width + at, value)
 
 
@@ -82,6 +86,7 @@ def _draw(examples: Examples, schedule: Schedule, rng: Random) -> Iterator[tuple
 def _fit(
     network: Network,
     examples: Examples,
+    other: int,
     inputs: Integers,
     scaling: Floats,
     schedule: Schedule,
@@ -91,17 +96,21 @@ def _fit(
     pieces = np.split(flat, np.cumsum([array.size for array in network])[:-1])
     network = Network(*(piece.reshape(a.shape) for piece, a in zip(pieces, network, strict=True)))
     momentum, power = np.zeros_like(flat), np.zeros_like(flat)
-    noise = rng.standard_normal(_NOISE_VALUES + len(inputs), np.float32) * schedule.input_noise
+    noise = rng.standard_normal(_NOISE_VALUES + len(inputs), np.float32)
+    noise = np.stack([noise * schedule.snapshot_noise, noise * schedule.window_noise])
     batch, blocks = zeros(WINDOW_SNAPSHOTS, schedule.batch, len(inputs)), inputs[::LANES].copy()
     survival = np.float32(1 - schedule.block_dropout)
 
     for step, (rows, targets) in enumerate(_draw(examples, schedule, rng), 1):
         checkpoint()
-        offsets = rng.integers(_NOISE_VALUES, size=rows.shape, dtype=np.int32)
+        offsets = rng.integers(
+            _NOISE_VALUES, size=(len(rows), WINDOW_SNAPSHOTS + 1), dtype=np.int32
+        )
         kept = (rng.random((len(rows), len(blocks))) < survival).astype(np.float32) / survival
         _fill(batch, examples.states, rows, blocks, scaling, noise, offsets, kept)
         heard = (rows.T >= 0).astype(np.float32)[..., None]
-        slopes = np.concatenate([a.ravel() for a in gradients(network, batch, heard, targets)])
+        layers = gradients(network, batch, heard, targets, other)
+        slopes = np.concatenate([array.ravel() for array in layers])
         rate = schedule.rate * min(step / 50, 1) * (1 - step / (schedule.steps + 1))
         _adam(flat, slopes, momentum, power, rate, 1 - 0.99**step, schedule.weight_decay)
     return network
@@ -130,7 +139,7 @@ def _adam(
 def fit_readouts(
     examples: Examples,
     start: Readouts | Integers,
-    classes: int,
+    labels: Sequence[str],
     schedule: Schedule,
     rng: Random,
     progress: Progress,
@@ -142,7 +151,7 @@ def fit_readouts(
         some = examples.states[rng.choice(examples.windows[:, -1], 4000)] / np.float32(STATE_STEPS)
         inputs, centre = start, some.mean(axis=0)[start]
         gain = 1 / np.maximum(some.std(axis=0), _LEAST_SPREAD)[start]
-    seeds = rng.spawn(len(inputs))
+    seeds, classes, other = rng.spawn(len(inputs)), len(labels), labels.index(OTHER)
 
     def fit(liquid: int) -> Network:
         sizes = inputs.shape[1], schedule.hidden, schedule.context, classes
@@ -152,7 +161,7 @@ def fit_readouts(
             else new_network(*sizes, seeds[liquid])
         )
         scaling = np.stack([gain[liquid] / STATE_STEPS, -centre[liquid] * gain[liquid]])
-        return _fit(network, examples, inputs[liquid], scaling, schedule, seeds[liquid])
+        return _fit(network, examples, other, inputs[liquid], scaling, schedule, seeds[liquid])
 
     networks = list(in_parallel(fit, range(len(inputs)), "Fitting", progress))
     return to_readouts(networks, "relu", inputs, centre, gain)

@@ -1,6 +1,7 @@
 """A read-out while it learns: float weights, their gradients, and the way into a model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -8,6 +9,8 @@ from numpy.typing import NDArray
 
 from dlsm_live.engine.model import Floats, Integers, Layer, Readouts
 from dlsm_live.training.acoustics import Random
+
+RIVALRY = 3.0  # how much more it costs to mistake one named class for another than to miss it
 
 
 class Network(NamedTuple):
@@ -46,11 +49,18 @@ def forward(network: Network, inputs: Floats, heard: Floats) -> tuple[Floats, ..
     return hidden, pooled, context, beliefs / beliefs.sum(axis=2, keepdims=True)
 
 
-def gradients(network: Network, inputs: Floats, heard: Floats, targets: Integers) -> Network:
-    """Of the cross-entropy per window, summed over the heads whose target is known."""
+def gradients(
+    network: Network, inputs: Floats, heard: Floats, targets: Integers, other: int
+) -> Network:
+    """Of the cross-entropy per window, summed over the heads whose target is known.
+
+    A named class adds RIVALRY times the cross-entropy among the named classes alone.
+    """
     hidden, pooled, context, beliefs = forward(network, inputs, heard)
-    wanted = targets[..., None]
-    output = (beliefs - (wanted == np.arange(beliefs.shape[2]))) * (wanted >= 0) / len(targets)
+    wanted, classes = targets[..., None], np.arange(beliefs.shape[2])
+    named = beliefs * (classes != other)
+    rivalry = (named / named.sum(axis=2, keepdims=True) - (wanted == classes)) * (wanted != other)
+    output = (beliefs - (wanted == classes) + RIVALRY * rivalry) * (wanted >= 0) / len(targets)
     output = output.reshape(len(targets), -1)
     middle = (output @ network.output_weights.T) * (context > 0)
     newest, mean, largest = np.split(middle @ network.context_weights.T, 3, axis=1)
@@ -97,10 +107,16 @@ def from_readouts(readouts: Readouts, liquid: int, classes: int) -> Network:
         (readouts.output_weights[liquid], 0),
         (readouts.output_bias[liquid], -2),
     ):
-        heads = outputs.reshape(*outputs.shape[:-1], 2, -1)
+        heads = outputs.reshape(*outputs.shape[:-1], 2, outputs.shape[-1] // 2)
         widths = [(0, 0)] * outputs.ndim + [(0, classes - heads.shape[-1])]
         arrays.append(np.pad(heads, widths, constant_values=start).reshape(*heads.shape[:-2], -1))
     return Network(*arrays)
+
+
+def without_classes(readouts: Readouts) -> Readouts:
+    """What they have learnt about sound in general, with no outputs."""
+    weights, bias = readouts.output_weights[..., :0], readouts.output_bias[..., :0]
+    return replace(readouts, output_weights=weights, output_bias=bias)
 
 
 def blank_readouts(liquids: int, classes: int) -> Readouts:

@@ -24,9 +24,7 @@ from dlsm_live.training.wiring import LIQUIDS, paper_liquids
 
 CLIP_SAMPLES = WINDOW_SNAPSHOTS * SNAPSHOT_SAMPLES
 # Each tick's magnitudes, divided by a slowly falling peak.
-FRONT_END = FrontEndSpec(
-    tick_taper="none", tick_range_db=0.0, peak_decay_db_per_second=10.0, frame_size=0
-)
+FRONT_END = FrontEndSpec(tick_taper="none", tick_range_db=0.0, peak_decay_db_per_second=10.0)
 _VOTING = VotingSpec(tie_margin=1.0)
 _MOST_CLIPS = 500  # of all classes together: each of up to 2,000 passes visits them all
 

@@ -20,12 +20,12 @@ from dlsm_live.training.acoustics import (
     rms,
     transform,
 )
+from dlsm_live.training.effects import vary
 from dlsm_live.training.synthesis.everyday import hum
 
 SNAPSHOTS = LENGTH // SNAPSHOT_SAMPLES
 _SHORTEST_NOTE = 600
 _CYCLE = 768  # samples in the lowest note's period
-_LOOPED = 0.3
 
 
 class Source(NamedTuple):
@@ -78,13 +78,22 @@ def _looped(rng: Random, recording: Floats, length: int) -> Floats | None:
 
 
 def phrase(
-    recordings: Sequence[Floats], semitones: float, rng: Random, *, centre: float = 0.0
+    recordings: Sequence[Floats],
+    semitones: float,
+    rng: Random,
+    *,
+    centre: float = 0.0,
+    looped: float = 0.3,
+    effects: bool = True,
 ) -> Floats:
-    """Whole recordings, or pieces of them as a run of notes, transposed by about `semitones`."""
+    """Whole recordings, or pieces of them as a run of notes, transposed by about `semitones`.
+
+    That is around `centre`. `looped` is the chance that the notes are held as a sampler holds them.
+    """
     samples = np.zeros(LENGTH, np.float32)
     key, legato = rng.normal(centre, semitones), rng.random() < 0.4
     pace = log_uniform(rng, 0.15, 1.2) if rng.random() < 0.45 else np.inf
-    sampled = rng.random() < _LOOPED
+    sampled = rng.random() < looped
     vibrato = log_uniform(rng, 0.001, 0.008) if rng.random() < (0.5 if sampled else 0.2) else 0.0
     at = 0
     while at < LENGTH - 2000:
@@ -109,7 +118,7 @@ def phrase(
             -release if legato or rng.random() < 0.5 else int(RATE * log_uniform(rng, 0.02, 0.35))
         )
         at += max(len(note) + rest, _SHORTEST_NOTE)
-    return samples
+    return vary(rng, samples) if effects else samples
 
 
 def _powers(samples: Floats) -> Floats:

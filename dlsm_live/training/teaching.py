@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dlsm_live.engine.model import Examples, Floats, Integers, Model, Readouts, Spec
+from dlsm_live.engine.model import Examples, Floats, Model, Spec
 from dlsm_live.engine.model_file import load_memory, load_model
 from dlsm_live.errors import UsageError
 from dlsm_live.labels import OTHER
@@ -18,6 +18,7 @@ from dlsm_live.training.acoustics import Random
 from dlsm_live.training.examples import balanced, classes_of, gather, join, sample, select
 from dlsm_live.training.fitting import Schedule, fit_readouts
 from dlsm_live.training.lessons import Lesson
+from dlsm_live.training.networks import without_classes
 from dlsm_live.training.scenes import Source, phrase
 
 _HELD = 1  # the part of a held-out source
@@ -53,7 +54,7 @@ def teach_paper(lessons: Sequence[Lesson], rng: Random, progress: Progress) -> I
 def teach_default(
     lessons: Sequence[Lesson], rng: Random, progress: Progress, base: Trained | None = None
 ) -> Iterator[Trained]:
-    """Without a base, only the bundled model's liquids and its memory of room sounds are used."""
+    """Without a base, it starts from the bundled model, less that model's two instruments."""
     listener, memory = base or load_base("default")
     assert memory is not None
     taught = sorted({lesson.recording.label for lesson in lessons})
@@ -79,14 +80,13 @@ def teach_default(
 
     old = listener.spec
     spec = Spec(labels, old.front_end, old.voting, old.events)
-    start: Readouts | Integers = listener.readouts if base else listener.readouts.inputs
-    for used in (~held, np.ones_like(held)):
+    start = listener.readouts if base else without_classes(listener.readouts)
+    for used, schedule in ((~held, _FURTHER if base else _FRESH), (np.ones_like(held), _FURTHER)):
         # Within a class, the user's sounds, the invented and the remembered count equally.
         pools = [select(heard, used & is_own), select(heard, used & ~is_own), memory]
         examples = balanced(join([balanced(pool) for pool in pools]))
-        schedule = _FURTHER if isinstance(start, Readouts) else _FRESH
         schedule = schedule._replace(steps=round(schedule.steps * min(len(labels) / 3, 4) ** 0.5))
-        start = fit_readouts(examples, start, len(labels), schedule, rng, progress)
+        start = fit_readouts(examples, start, labels, schedule, rng, progress)
         recorded = balanced(join([balanced(pools[0]), balanced(memory)]))
         model = replace(listener, spec=spec, readouts=start, name="untitled")
         yield Trained(model, sample(recorded, _REMEMBERED_WINDOWS, rng))
@@ -107,7 +107,8 @@ def _own_sources(lessons: Sequence[Lesson], scenes_per_class: float) -> list[Sou
         Source(
             label,
             scenes_per_class * sizes[label, group, held] / totals[label],
-            functools.partial(phrase, some, _SEMITONES),
+            # Effects blur the differences between two instruments that are much alike.
+            functools.partial(phrase, some, _SEMITONES, effects=False),
             part=_HELD if held else -1,
             background=label == OTHER,
         )

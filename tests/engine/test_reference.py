@@ -87,7 +87,7 @@ def transformed(transform, samples):
     power_spectrum(transform, samples, len(samples))
 
 
-@pytest.mark.parametrize("size", [128, 1024, 2048, 4096])
+@pytest.mark.parametrize("size", [128, 1024, 2048, 4096, 8192])
 def test_the_fft_matches_numpys(size):
     samples = np.random.default_rng(size).standard_normal(size + 7).astype(np.float32)
     transform, taper = plan_transform(size, hann=True), np.hanning(size + 1)[:-1]

@@ -1,9 +1,16 @@
+from collections import defaultdict
+
 import numpy as np
 import pytest
 
+from dlsm_live.engine.model_file import load_model
+from dlsm_live.parallel import quietly
+from dlsm_live.training import examples
+from dlsm_live.training.acoustics import HERTZ, SECONDS, hiss
 from dlsm_live.training.backprop import SURE_FACTOR, backpropagate
 from dlsm_live.training.default_recipe import SYNTHESISERS, everyday_sources, invent_rooms
-from dlsm_live.training.networks import Network, forward, gradients, new_network
+from dlsm_live.training.effects import vary
+from dlsm_live.training.networks import RIVALRY, Network, forward, gradients, new_network
 from dlsm_live.training.paper_recipe import CLIP_SAMPLES, cut_clips
 from dlsm_live.training.scenes import Source, stage
 from dlsm_live.training.wiring import paper_liquids
@@ -14,13 +21,16 @@ def test_the_gradients_are_the_slopes_of_the_loss():
     network = Network(*(a + rng.normal(0, 0.1, a.shape) for a in new_network(6, 5, 4, 3, rng)))
     inputs, heard = rng.normal(size=(5, 8, 6)), np.ones((5, 8, 1))
     heard[:2, :3] = 0
-    targets = rng.integers(-1, 3, (8, 2))
+    targets, other = rng.integers(-1, 3, (8, 2)), 1
 
     def loss():
-        beliefs = np.take_along_axis(forward(network, inputs, heard)[-1], targets[..., None], 2)
-        return -np.log(beliefs[targets >= 0]).sum() / 8
+        beliefs = forward(network, inputs, heard)[-1]
+        right = np.take_along_axis(beliefs, targets[..., None], 2)[..., 0]
+        among_named = (right / (1 - beliefs[..., other]))[(targets >= 0) & (targets != other)]
+        return -(np.log(right[targets >= 0]).sum() + RIVALRY * np.log(among_named).sum()) / 8
 
-    for weights, slopes in zip(network, gradients(network, inputs, heard, targets), strict=True):
+    layers = gradients(network, inputs, heard, targets, other)
+    for weights, slopes in zip(network, layers, strict=True):
         nudge, before = rng.normal(0, 1e-7, weights.shape), loss()
         weights += nudge
         assert loss() - before == pytest.approx(np.sum(slopes * nudge), rel=1e-3)
@@ -60,3 +70,28 @@ def test_every_synthesiser_makes_an_audible_finite_scene():
     ]:
         for _ in range(3):
             assert 1e-4 < stage(source, rooms, rng).samples.std() < 1
+
+
+def test_effects_change_the_sound_but_not_its_pitch():
+    plain = sum(np.sin(2 * np.pi * 220 * n * SECONDS) / n for n in range(1, 9)) * np.exp(-SECONDS)
+    varied = [vary(np.random.default_rng(seed), plain) for seed in range(40)]
+    assert 15 < sum(samples is not plain for samples in varied) < 35
+    for samples in varied:
+        assert samples.dtype == np.float32
+        strongest = HERTZ[abs(np.fft.rfft(samples)).argmax()]
+        assert abs(strongest - 220 * round(strongest / 220)) < 1
+
+
+def test_scenes_run_into_each_other_but_never_across_parts(monkeypatch):
+    heard = defaultdict(list)
+
+    def listen(stepper, scene, source, labels, listen=examples.listen):
+        heard[stepper].append(source.part)
+        return listen(stepper, scene, source, labels)
+
+    monkeypatch.setattr(examples, "listen", listen)
+    rng, model = np.random.default_rng(0), load_model("default")
+    sources = [Source("other", 1, hiss, part=part) for part in (0, 1, 2, 0, 1, 2)]
+    examples.gather(model, sources, model.labels, invent_rooms(2, rng), 60, rng, quietly)
+    assert max(map(len, heard.values())) > 1
+    assert {len(set(parts)) for parts in heard.values()} == {1}
