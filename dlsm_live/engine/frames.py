@@ -83,7 +83,8 @@ def _plan_bank(size: int, bands: int, low_hz: float, high_hz: float) -> Bank:
 
 def plan_frames(spec: FrontEndSpec, size: int, ticks: int, channels: Floats) -> Frames:
     """They will write to `channels`. A size of 0 means none."""
-    ticks, size = ticks if size else 0, max(size, HOP)
+    if not size:
+        ticks, size = 0, HOP  # never due, but numba still needs arrays of the right types
     bins = int(spec.high_hz * size / RATE)
     stride = round_up(bins) + 4 * _MARGIN
     return Frames(

@@ -39,6 +39,10 @@ class FrontEndSpec(_Spec, frozen=True):
     low_hz: Annotated[float, Meta(ge=20, le=200)] = 40.0
     high_hz: Annotated[float, Meta(ge=3000, le=9000)] = 7600.0
 
+    def __post_init__(self) -> None:
+        if self.long_frame_size and not self.frame_size:
+            raise ValueError("a long frame needs a short one")
+
     @property
     def quick_channels(self) -> int:
         """The first channels, which change within a snapshot."""

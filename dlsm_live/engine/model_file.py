@@ -195,7 +195,7 @@ def _read_model(archive: Arrays, name: str) -> Model:
         arrays,
         refractory_ticks=(0, 1000),
         leak=(0, 1),
-        tap_channel=(0, channels - _BLOCK),
+        tap_channel=(0, spec.front_end.quick_channels - _BLOCK),
         tap_neuron=(0, neurons - _BLOCK),
         synapse_from=(0, neurons - 1),
         synapse_to=(0, neurons - 1),

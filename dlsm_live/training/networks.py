@@ -1,7 +1,6 @@
 """A read-out while it learns: float weights, their gradients, and the way into a model."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 from dlsm_live.engine.model import Floats, Integers, Layer, Readouts
 from dlsm_live.training.acoustics import Random
 
-RIVALRY = 3.0  # how much more it costs to mistake one named class for another than to miss it
+RIVALRY = 3.0  # the weight of the loss among the classes that are not `other`
 
 
 class Network(NamedTuple):
@@ -107,16 +106,10 @@ def from_readouts(readouts: Readouts, liquid: int, classes: int) -> Network:
         (readouts.output_weights[liquid], 0),
         (readouts.output_bias[liquid], -2),
     ):
-        heads = outputs.reshape(*outputs.shape[:-1], 2, outputs.shape[-1] // 2)
+        heads = outputs.reshape(*outputs.shape[:-1], 2, -1)
         widths = [(0, 0)] * outputs.ndim + [(0, classes - heads.shape[-1])]
         arrays.append(np.pad(heads, widths, constant_values=start).reshape(*heads.shape[:-2], -1))
     return Network(*arrays)
-
-
-def without_classes(readouts: Readouts) -> Readouts:
-    """What they have learnt about sound in general, with no outputs."""
-    weights, bias = readouts.output_weights[..., :0], readouts.output_bias[..., :0]
-    return replace(readouts, output_weights=weights, output_bias=bias)
 
 
 def blank_readouts(liquids: int, classes: int) -> Readouts:

@@ -86,9 +86,10 @@ def phrase(
     looped: float = 0.3,
     effects: bool = True,
 ) -> Floats:
-    """Whole recordings, or pieces of them as a run of notes, transposed by about `semitones`.
+    """Whole recordings, or pieces of them as a run of notes.
 
-    That is around `centre`. `looped` is the chance that the notes are held as a sampler holds them.
+    The transposition has a mean of `centre` and a spread of `semitones`. `looped` is the chance
+    that the notes are held as a sampler holds them.
     """
     samples = np.zeros(LENGTH, np.float32)
     key, legato = rng.normal(centre, semitones), rng.random() < 0.4

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dlsm_live.engine.model import Examples, Floats, Model, Spec
+from dlsm_live.engine.model import Examples, Floats, Integers, Model, Readouts, Spec
 from dlsm_live.engine.model_file import load_memory, load_model
 from dlsm_live.errors import UsageError
 from dlsm_live.labels import OTHER
@@ -18,7 +18,7 @@ from dlsm_live.training.acoustics import Random
 from dlsm_live.training.examples import balanced, classes_of, gather, join, sample, select
 from dlsm_live.training.fitting import Schedule, fit_readouts
 from dlsm_live.training.lessons import Lesson
-from dlsm_live.training.networks import without_classes
+from dlsm_live.training.rehearsal import like_a_new_class
 from dlsm_live.training.scenes import Source, phrase
 
 _HELD = 1  # the part of a held-out source
@@ -54,7 +54,7 @@ def teach_paper(lessons: Sequence[Lesson], rng: Random, progress: Progress) -> I
 def teach_default(
     lessons: Sequence[Lesson], rng: Random, progress: Progress, base: Trained | None = None
 ) -> Iterator[Trained]:
-    """Without a base, it starts from the bundled model, less that model's two instruments."""
+    """Without a base, only the bundled model's liquids and its memory of room sounds are used."""
     listener, memory = base or load_base("default")
     assert memory is not None
     taught = sorted({lesson.recording.label for lesson in lessons})
@@ -77,19 +77,31 @@ def teach_default(
     held = np.array([source.part == _HELD for source in sources])[origin]
     own_class = np.array([labels.index(source.label or OTHER) for source in sources])[origin]
     is_own = (origin < len(own)) & (classes_of(heard) == own_class)
+    rehearsed = np.array([source.label is None for source in sources])[origin]
+    kept = np.ones_like(held)
+    if base and len(labels) > len(listener.labels):
+        known = _mixed(
+            select(heard, ~held & is_own), select(heard, ~held & ~is_own & ~rehearsed), memory
+        )
+        invented = select(heard, rehearsed), origin[rehearsed]
+        kept[rehearsed] = ~like_a_new_class(*invented, known, listener, labels, rng)
 
     old = listener.spec
     spec = Spec(labels, old.front_end, old.voting, old.events)
-    start = listener.readouts if base else without_classes(listener.readouts)
-    for used, schedule in ((~held, _FURTHER if base else _FRESH), (np.ones_like(held), _FURTHER)):
-        # Within a class, the user's sounds, the invented and the remembered count equally.
-        pools = [select(heard, used & is_own), select(heard, used & ~is_own), memory]
-        examples = balanced(join([balanced(pool) for pool in pools]))
+    start: Readouts | Integers = listener.readouts if base else listener.readouts.inputs
+    for used in (kept & ~held, kept):
+        users = select(heard, used & is_own)
+        examples = _mixed(users, select(heard, used & ~is_own), memory)
+        schedule = _FURTHER if isinstance(start, Readouts) else _FRESH
         schedule = schedule._replace(steps=round(schedule.steps * min(len(labels) / 3, 4) ** 0.5))
         start = fit_readouts(examples, start, labels, schedule, rng, progress)
-        recorded = balanced(join([balanced(pools[0]), balanced(memory)]))
         model = replace(listener, spec=spec, readouts=start, name="untitled")
-        yield Trained(model, sample(recorded, _REMEMBERED_WINDOWS, rng))
+        yield Trained(model, sample(_mixed(users, memory), _REMEMBERED_WINDOWS, rng))
+
+
+def _mixed(*pools: Examples) -> Examples:
+    """Classes count equally, and within a class, so do the pools."""
+    return balanced(join([balanced(pool) for pool in pools]))
 
 
 def _own_sources(lessons: Sequence[Lesson], scenes_per_class: float) -> list[Source]:

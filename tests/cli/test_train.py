@@ -81,6 +81,18 @@ def test_the_bundled_model_learns_to_ignore_a_sound_and_keeps_the_rest(tmp_path)
     assert heard == ["other", "flute", "bass"]
 
 
+def test_a_users_model_learns_a_new_class_and_keeps_the_old(trained, tmp_path):
+    write_audio(tmp_path / "more/flute/take.wav", sound("flute", 20))
+    path = tmp_path / "more.npz"
+    run_cli(
+        "train", tmp_path / "more", "--extend", trained[0], "-o", path, timeout=LONG, check=True
+    )
+    for name, label in (("brass", "cor à pistons"), ("guitar", "guitar")):
+        assert [verdict(path, played(name, seed)) for seed in range(50, 60)].count(label) >= 8
+    a_tone_higher = sound("flute", 3, rate=round(RATE / 1.12))
+    assert verdict(path, a_tone_higher) == "flute"
+
+
 def test_the_papers_recipe_trains_from_a_csv(tmp_path):
     for name in ("flute", "bass"):
         write_audio(tmp_path / f"{name}.wav", sound(name, 12))

@@ -41,6 +41,11 @@ def test_an_interrupted_save_leaves_the_old_model(tmp_path, monkeypatch):
     assert path.read_bytes() == PAPER.read_bytes()
 
 
+def with_only_a_long_frame(spec):
+    text = spec.tobytes().replace(b'"long_frame_size":0', b'"long_frame_size":8192')
+    return np.frombuffer(text, np.uint8)
+
+
 @pytest.mark.parametrize(
     ("name", "change", "cause"),
     [
@@ -52,6 +57,7 @@ def test_an_interrupted_save_leaves_the_old_model(tmp_path, monkeypatch):
         ("hidden_weights", lambda values: values[:, 1:], "bad shape"),
         ("gain", lambda values: values.astype(object), "damaged"),
         ("spec", lambda text: text[:-1], "damaged"),
+        ("spec", with_only_a_long_frame, "a long frame needs a short one"),
     ],
 )
 def test_a_bad_part_is_refused(name, change, cause, tmp_path):
