@@ -22,10 +22,11 @@ from dlsm_live.training.rehearsal import like_a_new_class
 from dlsm_live.training.scenes import Source, phrase
 
 _HELD = 1  # the part of a held-out source
-_SEMITONES = 2.0
-_SCENES_PER_CLASS, _MOST_OWN_SCENES = 700, 3000
+_SEMITONES, _LOOPED = 2.0, 0.55
+_SCENES_PER_CLASS, _MOST_OWN_SCENES = 1200, 3000
 _EVERYDAY_SCENES, _REHEARSED_SCENES = 500, 900
 _FRESH, _FURTHER = Schedule(steps=900), Schedule(steps=400, rate=1.5e-3)
+_ADDED_WEIGHT = 0.5  # at full weight, a class added to a model takes too much from the old ones
 _REMEMBERED_WINDOWS = 1200
 
 
@@ -92,6 +93,8 @@ def teach_default(
     for used in (kept & ~held, kept):
         users = select(heard, used & is_own)
         examples = _mixed(users, select(heard, used & ~is_own), memory)
+        if base:
+            examples.weights[classes_of(examples) >= len(old.labels)] *= _ADDED_WEIGHT
         schedule = _FURTHER if isinstance(start, Readouts) else _FRESH
         schedule = schedule._replace(steps=round(schedule.steps * min(len(labels) / 3, 4) ** 0.5))
         start = fit_readouts(examples, start, labels, schedule, rng, progress)
@@ -120,7 +123,7 @@ def _own_sources(lessons: Sequence[Lesson], scenes_per_class: float) -> list[Sou
             label,
             scenes_per_class * sizes[label, group, held] / totals[label],
             # Effects blur the differences between two instruments that are much alike.
-            functools.partial(phrase, some, _SEMITONES, effects=False),
+            functools.partial(phrase, some, _SEMITONES, looped=_LOOPED, effects=False),
             part=_HELD if held else -1,
             background=label == OTHER,
         )
