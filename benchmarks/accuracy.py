@@ -13,9 +13,10 @@ import numpy as np
 
 from benchmarks.tables import print_table
 from benchmarks.windows import Answers, Windows, cut_windows, figures, live_answers
-from dlsm_live.engine.model import Layer, Model, Readouts
-from dlsm_live.engine.model_file import load_model, save_model
-from scripts import build_models, corpus
+from dlsm_live.model.file import load_model, save_model
+from dlsm_live.model.parts import Layer, Model, Readouts
+from pretraining import build as build_models
+from pretraining import corpus
 
 KEPT = Path(__file__).parents[1] / "build/folds"
 

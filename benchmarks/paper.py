@@ -14,13 +14,13 @@ from msgspec.structs import replace
 from benchmarks.accuracy import alone
 from benchmarks.tables import print_table
 from dlsm_live import Classifier
+from dlsm_live.data.dataset import Recording
+from dlsm_live.data.excerpts import Excerpt, decode
+from dlsm_live.data.holdout import Lesson
+from dlsm_live.learning.recipes.paper import CLIP_SAMPLES, FRONT_END, train_paper
+from dlsm_live.learning.training import teach_default
 from dlsm_live.parallel import quietly
-from dlsm_live.training.dataset import Recording
-from dlsm_live.training.excerpts import Excerpt, decode
-from dlsm_live.training.lessons import Lesson
-from dlsm_live.training.paper_recipe import CLIP_SAMPLES, FRONT_END, train_paper
-from dlsm_live.training.teaching import teach_default
-from scripts.corpus import CORPUS
+from pretraining.corpus import CORPUS
 
 CLASSES, TRAINED, SINGLES = ("bass", "flute"), 100, 5
 PUBLISHED = {

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks.windows import Answers, Windows
-from dlsm_live.engine.model import RATE, SNAPSHOT_SAMPLES, WINDOW_SNAPSHOTS, Floats
+from dlsm_live.learning.windows import clear_snapshots
+from dlsm_live.model.parts import RATE, SNAPSHOT_SAMPLES, WINDOW_SNAPSHOTS, Floats
 from dlsm_live.parallel import in_parallel
-from dlsm_live.training.examples import clear_snapshots
-from dlsm_live.training.scenes import stage
-from scripts import corpus
+from dlsm_live.scenes.staging import stage
+from pretraining import corpus
 
 sys.path.append(str(corpus.SHARED / "peers"))
 from taggers import TAGGERS

@@ -12,8 +12,8 @@ from benchmarks.accuracy import kept_models
 from benchmarks.tables import print_table
 from benchmarks.windows import Answers, cut_windows, figures, live_answers, through_room
 from dlsm_live import Classifier
-from dlsm_live.engine.model import RATE, SNAPSHOT_SAMPLES, WINDOW_SNAPSHOTS
-from scripts import corpus
+from dlsm_live.model.parts import RATE, SNAPSHOT_SAMPLES, WINDOW_SNAPSHOTS
+from pretraining import corpus
 
 WINDOW_SAMPLES = WINDOW_SNAPSHOTS * SNAPSHOT_SAMPLES
 

@@ -18,11 +18,11 @@ import soxr
 from benchmarks.live_sounds import SHARED, medley
 from benchmarks.tables import print_table
 from dlsm_live import Classifier
+from dlsm_live.engine.kernels.jit import entry_point
 from dlsm_live.engine.liquid import plan_wiring, rest, step_liquids
-from dlsm_live.engine.model import BANDS, RATE, SNAPSHOT_SAMPLES
-from dlsm_live.engine.model_file import load_model
-from dlsm_live.jit import entry_point
-from dlsm_live.training.wiring import paper_liquids
+from dlsm_live.learning.wiring import paper_liquids
+from dlsm_live.model.file import load_model
+from dlsm_live.model.parts import BANDS, RATE, SNAPSHOT_SAMPLES
 
 sys.path.append(str(SHARED / "peers"))
 ROUNDS = 5

@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks.interfaces import cost_of, music
 from benchmarks.tables import print_table
-from scripts import corpus
+from pretraining import corpus
 from tests.helpers import PROGRAM, write_audio
 
 TEN = (

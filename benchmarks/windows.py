@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dlsm_live import Classifier
-from dlsm_live.engine.model import RATE, Floats, Model
+from dlsm_live.model.parts import RATE, Floats, Model
 from dlsm_live.stream.messages import Window
-from scripts import corpus
+from pretraining import corpus
 
 _PLAYING_DB, _QUIETEST_DB, _NOISE_DB = -26, -60, -20
 

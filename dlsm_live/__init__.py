@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dlsm_live.classifier import Classifier
     from dlsm_live.errors import DlsmError
+    from dlsm_live.listening.classifier import Classifier
     from dlsm_live.stream.messages import Event, Message, Snapshot, Status, Window
     from dlsm_live.stream.subscriber import Subscriber
 
@@ -20,7 +20,11 @@ __all__ = [
     "Window",
 ]
 
-_MODULES = {"Classifier": "classifier", "DlsmError": "errors", "Subscriber": "stream.subscriber"}
+_MODULES = {
+    "Classifier": "listening.classifier",
+    "DlsmError": "errors",
+    "Subscriber": "stream.subscriber",
+}
 
 
 def __getattr__(name: str) -> Any:

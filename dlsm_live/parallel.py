@@ -6,12 +6,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]  # a stage, how much of it is done, and its total
 
 _MOST_THREADS = 4  # more would only wait for the GIL
@@ -28,7 +25,7 @@ def checkpoint() -> None:
         raise CancelledError
 
 
-def in_parallel(
+def in_parallel[Item, Result](
     work: Callable[[Item], Result],
     items: Sequence[Item],
     stage: str = "",

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from dlsm_live import Classifier
-from dlsm_live.engine.model_file import load_model
+from dlsm_live.model.file import load_model
 from tests.helpers import RATE, read_audio
 
 MODEL = load_model("default")

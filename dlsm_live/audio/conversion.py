@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dlsm_live.audio.resampling import Resampler
-from dlsm_live.engine.model import FAINTEST
-from dlsm_live.jit import entry_point
+from dlsm_live.engine.kernels.jit import entry_point
+from dlsm_live.model.parts import FAINTEST
 
 Floats = NDArray[np.float32]
 

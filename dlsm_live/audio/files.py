@@ -34,7 +34,7 @@ _RATES = range(1_000, 768_001)
 # Encoders pad or trim up to this much, so a smaller shortfall is no sign of damage.
 _SLACK_SECONDS = 0.2
 
-Block = NDArray[np.float32]
+Samples = NDArray[np.float32]
 
 warnings.filterwarnings("ignore", ".*did not use these options", module=__name__)  # WAV's alone
 
@@ -95,7 +95,7 @@ class AudioFile:
     def close(self) -> None:
         self._cleanup.close()
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[Samples]:
         """Samples as (frames, channels), once: large blocks, or from a pipe as they arrive."""
         block_frames = 1 if self.is_pipe else _BLOCK_SAMPLES // self.channels
         waiting = av.AudioFifo()
@@ -127,10 +127,10 @@ class AudioFile:
                     yield from decoder.decode(packet)
                 except av.InvalidDataError:
                     continue  # As players do: a stray tag between MP3 frames is common.
-        except (av.InvalidDataError, av.EOFError):
+        except av.InvalidDataError, av.EOFError:
             self._ends_early = True
 
-    def _drain(self, waiting: av.AudioFifo) -> Iterator[Block]:
+    def _drain(self, waiting: av.AudioFifo) -> Iterator[Samples]:
         if (frame := waiting.read()) is not None:
             if frame.format.name.startswith("s64"):
                 raise DlsmError(f"{self.name}: 64-bit integer samples are not read; use 32 bits")
@@ -155,7 +155,7 @@ class AudioFile:
             raise DlsmError(f"{self.name}: {error.strerror}") from None
 
 
-def _to_float(samples: NDArray[np.generic]) -> Block:
+def _to_float(samples: NDArray[np.generic]) -> Samples:
     with np.errstate(over="ignore", invalid="ignore"):
         block = samples.astype(np.float32, copy=False)
     if samples.dtype.kind == "u":

@@ -9,8 +9,17 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from dlsm_live.engine.simd import LANES, Floats, aligned, load, multiply_add, round_up, splat, total
-from dlsm_live.jit import entry_point
+from dlsm_live.engine.kernels.jit import entry_point
+from dlsm_live.engine.kernels.simd import (
+    LANES,
+    Floats,
+    aligned,
+    load,
+    multiply_add,
+    round_up,
+    splat,
+    total,
+)
 
 _MOST_PHASES = 1024  # an odd rate takes the nearest; the error stays under -60 dB
 _CUTOFF = 0.46  # of the lower rate

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from dlsm_live.cli.terminal import warn
+from dlsm_live.cli.display.terminal import warn
 from dlsm_live.errors import DlsmError
 
 device_option = click.option(

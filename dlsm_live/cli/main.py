@@ -7,7 +7,7 @@ from importlib import import_module
 
 import click
 
-from dlsm_live.cli.terminal import warn
+from dlsm_live.cli.display.terminal import warn
 from dlsm_live.errors import DlsmError
 
 # Summaries stand here so that `--help` imports no command.
@@ -29,7 +29,7 @@ INTERRUPTED = 130
 
 
 class LazyGroup(click.Group):
-    """Command NAME is `dlsm_live.cli.NAME.command`, imported only when it runs."""
+    """Command NAME is `dlsm_live.cli.commands.NAME.command`, imported only when it runs."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -37,7 +37,7 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"dlsm_live.cli.{cmd_name}").command
+        command: click.Command = import_module(f"dlsm_live.cli.commands.{cmd_name}").command
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -8,8 +8,8 @@ from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 
-from dlsm_live.cli.terminal import warn
-from dlsm_live.cli.view import follow
+from dlsm_live.cli.display.live import follow
+from dlsm_live.cli.display.terminal import warn
 from dlsm_live.errors import DlsmError, UsageError
 from dlsm_live.stream.messages import Event, Message
 from dlsm_live.stream.subscriber import Subscriber

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from dlsm_live.engine.model import EventSpec
-from dlsm_live.labels import OTHER, RESERVED, SILENCE
+from dlsm_live.model.labels import OTHER, RESERVED, SILENCE
+from dlsm_live.model.parts import EventSpec
 
 _NO_EVENT = (*RESERVED, OTHER)
 

@@ -6,8 +6,8 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from dlsm_live.engine.model import BANDS, Liquids
-from dlsm_live.engine.simd import (
+from dlsm_live.engine.kernels.jit import kernel
+from dlsm_live.engine.kernels.simd import (
     LANES,
     Floats,
     Integers,
@@ -21,7 +21,7 @@ from dlsm_live.engine.simd import (
     where,
     zeros,
 )
-from dlsm_live.jit import kernel
+from dlsm_live.model.parts import BANDS, Liquids
 
 
 class Taps(NamedTuple):

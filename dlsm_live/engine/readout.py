@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dlsm_live.engine.model import WINDOW_SNAPSHOTS, Layer, Readouts
-from dlsm_live.engine.simd import (
+from dlsm_live.engine.kernels.jit import kernel
+from dlsm_live.engine.kernels.simd import (
     LANES,
     Floats,
     aligned,
@@ -20,7 +20,7 @@ from dlsm_live.engine.simd import (
     zeros,
 )
 from dlsm_live.engine.voting import Ballot
-from dlsm_live.jit import kernel
+from dlsm_live.model.parts import WINDOW_SNAPSHOTS, Layer, Readouts
 
 _STRIP = 4 * LANES  # units summed at once
 

@@ -9,7 +9,7 @@ from numba import types
 from numba.experimental import structref
 from numpy.typing import NDArray
 
-from dlsm_live.engine.frontend import (
+from dlsm_live.engine.features.frontend import (
     FrontEnd,
     analyse_if_due,
     analyse_tick,
@@ -17,12 +17,12 @@ from dlsm_live.engine.frontend import (
     plan_front_end,
     take_samples,
 )
+from dlsm_live.engine.kernels.jit import entry_point, kernel
+from dlsm_live.engine.kernels.simd import LANES, Floats, load, store, zeros
 from dlsm_live.engine.liquid import Activity, Wiring, hold_frame, plan_wiring, rest, step_liquids
-from dlsm_live.engine.model import BANDS, HOP, SNAPSHOT_SAMPLES, WINDOW_SNAPSHOTS, Model
 from dlsm_live.engine.readout import Networks, Workspace, plan_networks, read_out, workspace
-from dlsm_live.engine.simd import LANES, Floats, load, store, zeros
 from dlsm_live.engine.voting import Ballot, decide, new_ballot
-from dlsm_live.jit import entry_point, kernel
+from dlsm_live.model.parts import BANDS, HOP, SNAPSHOT_SAMPLES, WINDOW_SNAPSHOTS, Model
 
 
 class Pools(NamedTuple):

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dlsm_live.engine.model import WINDOW_SNAPSHOTS, Model
-from dlsm_live.engine.simd import Floats, Integers, zeros
-from dlsm_live.jit import kernel
+from dlsm_live.engine.kernels.jit import kernel
+from dlsm_live.engine.kernels.simd import Floats, Integers, zeros
+from dlsm_live.model.parts import WINDOW_SNAPSHOTS, Model
 
 SNAPSHOT, WINDOW = 0, 1
 SILENT, TIED = -2, -1  # winners that are not a class

@@ -10,9 +10,9 @@ from collections.abc import Callable
 from dlsm_live.audio.capture import POLL_SECONDS, Capture
 from dlsm_live.audio.microphone import Microphone
 from dlsm_live.audio.source import Source
-from dlsm_live.engine.model import Model
-from dlsm_live.engine.model_file import load_model
 from dlsm_live.errors import DlsmError, UsageError
+from dlsm_live.model.file import load_model
+from dlsm_live.model.parts import Model
 from dlsm_live.service.health import Health, summary
 from dlsm_live.service.listener import Listener, check_channel
 from dlsm_live.service.notify import Notifier

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Literal
 
 from dlsm_live.audio.capture import Capture
-from dlsm_live.labels import OTHER, SILENCE, UNDECIDED
+from dlsm_live.model.labels import OTHER, SILENCE, UNDECIDED
 from dlsm_live.service.listener import Ear, Listener
 from dlsm_live.stream.messages import LostAudio, Status
 

@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import dlsm_live
-from dlsm_live.bundled import bundled_folder
 from dlsm_live.errors import DlsmError
+from dlsm_live.model.bundled import bundled_folder
 from dlsm_live.service.settings import load_settings
 
 UNIT = "dlsm-live.service"

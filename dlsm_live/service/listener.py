@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from dlsm_live.audio.capture import Block
 from dlsm_live.audio.levels import Levels
-from dlsm_live.classifier import Classifier
-from dlsm_live.engine.model import HOP, RATE, Model
 from dlsm_live.errors import UsageError
+from dlsm_live.listening.classifier import Classifier
+from dlsm_live.model.parts import HOP, RATE, Model
 from dlsm_live.service.settings import Settings
 from dlsm_live.stream.messages import Message, TickTiming
 

@@ -11,8 +11,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from dlsm_live.bundled import BUNDLED
 from dlsm_live.errors import UsageError
+from dlsm_live.model.bundled import BUNDLED
 from dlsm_live.stream.messages import DEFAULT_ENDPOINT
 from dlsm_live.stream.publisher import Access
 

@@ -29,7 +29,7 @@ _STATE_AFTER: dict[int, ConnectionState] = {
 class Connection:
     def __init__(
         self,
-        context: "zmq.Context[zmq.Socket[bytes]]",
+        context: zmq.Context[zmq.Socket[bytes]],
         endpoint: str,
         topics: Iterable[str],
         keys: tuple[bytes, KeyPair] | None,
@@ -95,7 +95,7 @@ class Connection:
         self._dialled = time.monotonic()
         try:
             self.socket.connect(self.endpoint)
-        except (zmq.ZMQError, UnicodeError):
+        except zmq.ZMQError, UnicodeError:
             self.close()
             raise UsageError(
                 f"cannot connect to {self.endpoint}: an endpoint looks like "

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dlsm_live.cli.display.terminal import printable
 from dlsm_live.cli.main import COMMANDS
-from dlsm_live.cli.terminal import printable
 from tests.helpers import ROOT, error_line, run_cli
 
 

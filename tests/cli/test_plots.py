@@ -1,9 +1,9 @@
 import numpy as np
 
 from dlsm_live import Classifier
-from dlsm_live.cli.offline import picture
-from dlsm_live.cli.plots import plot_confusion
-from dlsm_live.engine.model import HOP
+from dlsm_live.cli.display import picture
+from dlsm_live.cli.display.plots import plot_confusion
+from dlsm_live.model.parts import HOP
 from tests.helpers import RATE, sound
 
 

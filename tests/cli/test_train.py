@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from dlsm_live import Classifier
-from dlsm_live.engine.model_file import load_model
-from dlsm_live.training.default_recipe import SYNTHESISERS
-from dlsm_live.training.teaching import load_base
-from dlsm_live.verdict import Verdict
+from dlsm_live.learning.recipes.default import SYNTHESISERS
+from dlsm_live.learning.training import load_base
+from dlsm_live.listening.verdict import Verdict
+from dlsm_live.model.file import load_model
 from tests.helpers import PROGRAM, RATE, ROOT, error_line, run_cli, sound, started, write_audio
 
 LONG = 900  # seconds that a training run may take on a loaded machine

@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from dlsm_live.cli.view.board import Board
-from dlsm_live.cli.view.lines import json_line, plain_line
-from dlsm_live.cli.view.screen import draw
+from dlsm_live.cli.display.live.board import Board
+from dlsm_live.cli.display.live.lines import json_line, plain_line
+from dlsm_live.cli.display.live.screen import draw
 from dlsm_live.stream.messages import LostAudio, Snapshot
 from tests.fakes import decision, event, status
 

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dlsm_live.engine.events import Passages
-from dlsm_live.engine.model import EventSpec
-from dlsm_live.engine.model_file import load_model
+from dlsm_live.engine.kernels.jit import entry_point
 from dlsm_live.engine.voting import SILENT, TIED, decide, new_ballot
-from dlsm_live.jit import entry_point
+from dlsm_live.model.file import load_model
+from dlsm_live.model.parts import EventSpec
 
 
 @entry_point

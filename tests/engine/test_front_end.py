@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dlsm_live.engine.harmonics import LOWEST_HZ, PITCHES, STEPS_PER_OCTAVE
-from dlsm_live.engine.model import RATE, SNAPSHOT_SAMPLES
-from dlsm_live.engine.model_file import load_model
+from dlsm_live.engine.features.harmonics import LOWEST_HZ, PITCHES, STEPS_PER_OCTAVE
 from dlsm_live.engine.stepper import Stepper
+from dlsm_live.model.file import load_model
+from dlsm_live.model.parts import RATE, SNAPSHOT_SAMPLES
 
 MODEL = load_model("default")
 QUICK, ALL = MODEL.spec.front_end.quick_channels, MODEL.spec.front_end.channels

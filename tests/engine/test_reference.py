@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from dlsm_live import Classifier
-from dlsm_live.engine.fft import plan_transform, power_spectrum
-from dlsm_live.engine.model import HOP, RATE, SNAPSHOT_SAMPLES
-from dlsm_live.engine.model_file import load_model
+from dlsm_live.engine.kernels.fft import plan_transform, power_spectrum
+from dlsm_live.engine.kernels.jit import entry_point
 from dlsm_live.engine.stepper import Stepper
-from dlsm_live.jit import entry_point
-from dlsm_live.training.networks import forward, from_readouts
-from dlsm_live.training.wiring import paper_liquids
+from dlsm_live.learning.networks import forward, from_readouts
+from dlsm_live.learning.wiring import paper_liquids
+from dlsm_live.model.file import load_model
+from dlsm_live.model.parts import HOP, RATE, SNAPSHOT_SAMPLES
 from tests import reference
 from tests.helpers import sound
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from dlsm_live import Classifier
-from dlsm_live.engine.model_file import load_model
 from dlsm_live.engine.stepper import Stepper
+from dlsm_live.model.file import load_model
 from dlsm_live.stream.messages import to_json
 from tests.helpers import run_cli, write_audio
 

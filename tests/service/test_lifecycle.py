@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from dlsm_live.bundled import bundled_folder
+from dlsm_live.model.bundled import bundled_folder
 from tests.helpers import DEADLINE, error_line, free_endpoint, run_cli, wait_until
 from tests.tools.daemons import Reader, daemon, resources
 

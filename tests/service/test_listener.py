@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dlsm_live.audio.capture import Block
-from dlsm_live.engine.model_file import load_model
+from dlsm_live.model.file import load_model
 from dlsm_live.service.listener import Listener
 from dlsm_live.service.settings import Settings
 from tests.helpers import RATE, sound

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dlsm_live.bundled import bundled_folder
-from dlsm_live.cli.run import command
+from dlsm_live.cli.commands.run import command
 from dlsm_live.errors import UsageError
+from dlsm_live.model.bundled import bundled_folder
 from dlsm_live.service.settings import Settings, load_settings
 
 SAMPLE = bundled_folder("systemd") / "settings.toml"

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from dlsm_live.bundled import bundled_folder
 from dlsm_live.errors import DlsmError
+from dlsm_live.model.bundled import bundled_folder
 from dlsm_live.service.install import quoted
 from tests.helpers import error_line, run_cli, sound, wait_until, write_audio
 from tests.tools.box import systemd_box

@@ -1,0 +1,42 @@
+"""`dlsm-live devices`: the audio inputs."""
+
+import shlex
+from concurrent.futures import ThreadPoolExecutor
+
+import click
+
+from dlsm_live.audio.devices import BUSY_ADVICE, Device
+from dlsm_live.audio.portaudio import HUNG_ADVICE, input_devices
+from dlsm_live.cli.capturing import exit_at_end, silence_libraries
+from dlsm_live.cli.display.terminal import printable
+from dlsm_live.errors import DlsmError
+
+PATIENCE_SECONDS = 10
+
+
+@click.command()
+def command() -> None:
+    """List the audio inputs, with the name to pass to --device. A * marks the default."""
+    silence_libraries()
+    with exit_at_end():
+        devices = _ask_portaudio()
+        if not devices:
+            raise DlsmError(f"found no input device; {BUSY_ADVICE}")
+        rows = [("  --device", "channels", "rate", "through")]
+        rows += map(_row, devices)
+        width = max(len(row[0]) for row in rows)
+        for name, channels, rate, host in rows:
+            print(f"{name:{width}}  {channels:>8}  {rate:>6}  {host}")
+
+
+def _row(device: Device) -> tuple[str, str, str, str]:
+    name = f"{'*' if device.is_default else ' '} {shlex.quote(printable(device.name))}"
+    return name, str(device.usual_channels), str(device.usual_rate), device.host
+
+
+def _ask_portaudio() -> list[Device]:
+    """On another thread, since with a frozen sound server the call never returns."""
+    try:
+        return ThreadPoolExecutor(1).submit(input_devices).result(PATIENCE_SECONDS)
+    except TimeoutError:
+        raise DlsmError(HUNG_ADVICE) from None

@@ -1,0 +1,106 @@
+"""`dlsm-live run`: the daemon."""
+
+import logging
+import os
+import signal
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dlsm_live.cli import capturing
+from dlsm_live.cli.display.terminal import printable
+from dlsm_live.errors import DlsmError, UsageError
+
+_JOURNAL_PRIORITIES = {logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3}
+
+
+@click.command()
+@capturing.device_option
+@click.option("--input", metavar="FILE", help="Replay a file in real time, or read a pipe (-).")
+@click.option(
+    "--channel",
+    metavar="N|mix|each",
+    help="One input (from 1), their mix, or each as its own source.  [default: mix]",
+)
+@capturing.channels_option
+@capturing.sample_rate_option
+@click.option("--model", metavar="NAME|PATH", help="The model.  [default: default]")
+@click.option("--gate-db", metavar="DBFS", help="Softer is silence.  [default: the model's]")
+@click.option("--name", metavar="SOURCE", help="The `source` in messages.  [default: the host's]")
+@click.option(
+    "--bind",
+    metavar="ENDPOINT",
+    multiple=True,
+    help="Where to publish; repeatable.  [default: tcp://127.0.0.1:5757]",
+)
+@click.option("--key", metavar="FILE", help="Encrypt the stream with this secret key.")
+@click.option(
+    "--allow",
+    metavar="PATH",
+    multiple=True,
+    help="A subscriber's public key, or a folder of them; repeatable.",
+)
+@click.option("--unencrypted", is_flag=True, help="Bind beyond loopback without a key.")
+@click.option("--wait-for-subscriber", is_flag=True, help="Start only when one has joined.")
+@click.option(
+    "--config",
+    metavar="FILE",
+    type=click.Path(path_type=Path, readable=False),
+    help="A TOML file of these settings. Flags win over it; SIGHUP rereads it.",
+)
+@capturing.verbose_option
+def command(config: Path | None, verbose: bool, **options: Any) -> None:
+    """Listen to a microphone, and publish what it hears over ZeroMQ."""
+    # Loading takes seconds with a cold cache, and there is nothing to tidy until it is done.
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: os._exit(0))
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGHUP})  # Until the daemon can reload.
+    if not verbose:
+        capturing.silence_libraries()
+    _start_log()
+    with capturing.exit_at_end():
+        _serve(config, capturing.given(options))
+
+
+def _serve(config: Path | None, flags: dict[str, Any]) -> None:
+    from dlsm_live.service.settings import load_settings
+    from dlsm_live.service.waker import Waker
+    from dlsm_live.stream.publisher import Publisher
+
+    read_settings = partial(load_settings, config, flags)
+    settings, waker = read_settings(), Waker()
+    # Binding first refuses a taken port at once, and lets subscribers connect during the loading.
+    publisher = Publisher(settings.access(), waker.fileno())
+
+    from dlsm_live.model.file import load_model
+    from dlsm_live.service.daemon import Daemon, open_source
+
+    try:
+        model = load_model(settings.model)
+    except DlsmError as error:
+        if config and "model" not in flags:  # Bad settings: systemd should not try again.
+            raise UsageError(f"{config}: {error}") from None
+        raise
+    Daemon(settings, model, publisher, waker, read_settings).run(open_source(settings))
+
+
+class _LineFormatter(logging.Formatter):
+    def __init__(self) -> None:
+        super().__init__()
+        stream = os.fstat(sys.stderr.fileno())
+        self._to_journal = os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}"
+
+    def format(self, record: logging.LogRecord) -> str:
+        prefix = f"<{_JOURNAL_PRIORITIES[record.levelno]}>" if self._to_journal else "dlsm-live: "
+        return prefix + printable(record.getMessage())
+
+
+def _start_log() -> None:
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_LineFormatter())
+    log = logging.getLogger("dlsm_live")
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)

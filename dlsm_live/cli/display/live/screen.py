@@ -1,0 +1,200 @@
+"""The layout of the live view: one source in detail, or a row for each of several."""
+
+import textwrap
+from collections import Counter
+from itertools import islice
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from dlsm_live.cli.display.live import lines, widgets
+from dlsm_live.cli.display.live.board import Board, Station
+from dlsm_live.cli.display.live.widgets import FAINT, text
+from dlsm_live.cli.display.palette import colour
+from dlsm_live.cli.display.terminal import printable
+from dlsm_live.stream.messages import Decision
+
+_MARGIN = 10
+_GAP = Text()
+
+
+def draw(board: Board, width: int, height: int) -> Text:
+    """The whole view, never wider or taller than asked."""
+    sources = sorted(board.sources.values(), key=_natural_order)
+    troubles = [
+        line
+        for endpoint, state in board.connections.items()
+        if (trouble := lines.trouble(endpoint, state))
+        for line in _paragraph("", trouble, "yellow", width)
+    ][: height // 3]
+    room = height - len(troubles) - 3
+    if not sources:
+        body = [] if troubles else [_GAP, _row("", "Waiting for the first message…")]
+    elif len(sources) == 1:
+        body = _detail(board, sources[0], width, room)
+    else:
+        body = _overview(board, sources, width, room)
+    if troubles:
+        body += [_GAP, *troubles]
+    if sources:
+        body += [_GAP, *_events(board, height - len(body) - 3, len(sources) > 1)]
+    while len(body) > height - 2 and (gaps := [n for n, line in enumerate(body) if line is _GAP]):
+        del body[gaps[0]]
+    body = (body + [_GAP] * height)[: max(0, height - 2)]
+    header = _rule(text("dlsm-live", "bold"), board.title, width)
+    page = [header, *body, _footer(board, width)][:height]
+    for line in page:
+        line.truncate(width, overflow="ellipsis")
+    return Text("\n", no_wrap=True, end="").join(page)
+
+
+def _detail(board: Board, source: Station, width: int, room: int) -> list[Text]:
+    status, decision = source.status, source.decision
+    device = _short((status and status.device) or "no device")
+    about = f"  {device} · model {_short(status.model)}" if status else ""
+    page = [_GAP, _row("source", text(source.name, "bold"), text(about, FAINT))]
+    page += _paragraph("state", *_health(board, source), width)
+    if decision is None or not board.is_listening(source):
+        return page
+    held = f"  for {lines.duration(decision.offset - source.label_since)}" if source.windows else ""
+    page += [_GAP, _row("hearing", widgets.badge(decision.label, source.labels), held), _GAP]
+    meter = _level(source, min(60, width - _MARGIN - 24))
+    gate = f" · gate ┃ {status.gate_db:.0f}" if status else ""
+    page.append(_row("level", meter, " dBFS", (gate, FAINT)))
+    if status and len(status.levels_db) > 1:
+        levels = (f"{number}: {level:.0f}" for number, level in enumerate(status.levels_db, 1))
+        page.append(_row("channels", text("   ".join(levels))))
+    tally = " · ".join(f"{name} {n}" for name, n in Counter(decision.votes).most_common() if n)
+    page.append(
+        _row("votes", widgets.votes(decision, " "), " " if tally else "none", text(tally, FAINT))
+    )
+    used = sum(line is not _GAP for line in page)
+    return [*page, _GAP, *_scores(source, decision, width, max(1, room - used - 3))]
+
+
+def _scores(source: Station, decision: Decision, width: int, rows: int) -> list[Text]:
+    """Each class's score now and over time, above the decisions over time."""
+    labels = source.labels
+    best = sorted(labels, key=decision.scores.__getitem__, reverse=True)[:rows]
+    names = min(16, max([_MARGIN - 2, *map(cell_len, labels)]))
+    bar = max(4, width // 8)
+    left = names + bar + 8
+    span = max(1, width - left - 2)
+    windows = list(source.windows)[-span:]
+    heading = "scores" if len(best) == len(labels) else f"best {len(best)} of {len(labels)} scores"
+    seconds = f"last {lines.duration(decision.offset - windows[0].offset)}" if windows else ""
+    page = [Text.assemble(" ", text(heading, FAINT, left), (f"{seconds:>{span}}", FAINT))]
+    for label in filter(best.__contains__, labels):
+        style, score = colour(label, labels), decision.scores[label]
+        now = (text(label, style, names), " ", widgets.bar(score, bar, style), f" {score:4.0%}  ")
+        page.append(Text.assemble(" ", *now, widgets.lane(label, windows, labels, span)))
+    timeline = widgets.decisions(windows, labels, span)
+    return [*page, _GAP, Text.assemble(" ", text("timeline", FAINT, left), timeline)]
+
+
+def _overview(board: Board, sources: list[Station], width: int, room: int) -> list[Text]:
+    alike = Counter(source.name for source in sources)
+    names = [
+        source.name if alike[source.name] == 1 else f"{source.name} at {source.endpoint[6:]}"
+        for source in sources
+    ]
+    left = min(width // 3, max(_MARGIN - 2, *map(cell_len, names)))
+    heading = f" {'source':{left}} {'hearing':12} {'level, dBFS':18}  {'votes':10} timeline"
+    page = [_GAP, text(heading, FAINT)]
+    shown = len(sources) if len(sources) < room else max(1, room - 2)
+    for name, source in zip(names[:shown], sources, strict=False):
+        summary = _summary(board, source, width - left - 3)
+        page.append(Text.assemble(" ", text(name, "bold", left), " ", summary))
+    if shown < len(sources):
+        page.append(text(f" and {len(sources) - shown} more in a taller window", FAINT))
+    return page
+
+
+def _summary(board: Board, source: Station, width: int) -> Text:
+    decision = source.decision
+    if decision is None or not board.is_listening(source):
+        return text(*_health(board, source))
+    badge, votes = widgets.badge(decision.label, source.labels), widgets.votes(decision)
+    badge.truncate(12, overflow="ellipsis", pad=True)
+    votes.truncate(10, overflow="crop", pad=True)
+    now = Text.assemble(badge, " ", _level(source, 13), "  ", votes, " ")
+    return now + widgets.decisions(list(source.windows), source.labels, max(1, width - len(now)))
+
+
+def _level(source: Station, width: int) -> Text:
+    newest = source.snapshot or source.decision
+    level = newest.level_db if newest else widgets.FLOOR_DB
+    gate = source.status.gate_db if source.status else None
+    return widgets.meter(level, gate, max(width, 4)) + f" {level:4.0f}"
+
+
+def _health(board: Board, source: Station) -> tuple[str, str]:
+    """The state in words, and its style."""
+    if board.is_stale(source):
+        stopped = source.status and source.status.state == "stopping"
+        quiet = lines.duration(board.now - source.heard_at)
+        return f"{'stopped' if stopped else 'not publishing'}: no message for {quiet}", "red"
+    status = source.status
+    if status and status.state != "listening":
+        return lines.state_and_reason(status), "yellow"
+    # A reason from before the label changed would contradict it.
+    if status is None or status.offset < source.label_since:
+        return "listening", "green"
+    return lines.state_and_reason(status), "green"
+
+
+def _events(board: Board, rows: int, name_sources: bool) -> list[Text]:
+    labels = {source.name: source.labels for source in board.sources.values()}
+    page: list[Text] = []
+    for event in islice(reversed(board.events), max(1, rows)):
+        when = f"{lines.clock(event.time)}  {event.source + '  ' if name_sources else ''}"
+        label = text(event.label, colour(event.label, labels.get(event.source, ())))
+        what = f" {lines.what_happened(event)}"
+        page.append(_row("" if page else "events", text(when, FAINT), label, what))
+    return page or [_row("events", ("none yet", FAINT))]
+
+
+def _footer(board: Board, width: int) -> Text:
+    # The sources of one daemon share its counters.
+    daemons = {s.endpoint: s.status for s in board.sources.values() if s.status}.values()
+    losses = {
+        "device overflows": sum(status.lost.device_overflows for status in daemons),
+        "overrun samples": sum(status.lost.ring_overrun_samples for status in daemons),
+        "stale samples": sum(status.lost.stale_samples for status in daemons),
+        "samples in outages": sum(status.lost.outage_samples for status in daemons),
+        "missed messages": board.missed,
+    }
+    if lost := " · ".join(f"{name} {count:,}" for name, count in losses.items() if count):
+        health = text(lost, "yellow")
+    elif daemons:
+        tick = max(status.ticks.mean_us for status in daemons)
+        health = text(f"nothing lost · {tick:.0f} µs a tick", FAINT)
+    else:
+        health = text("no status yet", FAINT)
+    return _rule(health, "Ctrl-C quits", width)
+
+
+def _rule(left: Text, right: str, width: int) -> Text:
+    note = text(right, FAINT)
+    fill = "─" * max(1, width - left.cell_len - note.cell_len - 4)
+    return Text.assemble(" ", left, (f" {fill} ", FAINT), note)
+
+
+def _row(heading: str, *parts: Text | str | tuple[str, str]) -> Text:
+    return Text.assemble((f" {heading}".ljust(_MARGIN), FAINT), *parts)
+
+
+def _paragraph(heading: str, words: str, style: str, width: int) -> list[Text]:
+    wrapped = textwrap.wrap(printable(words), max(20, width - _MARGIN - 1), max_lines=4)
+    return [_row("" if n else heading, text(line, style)) for n, line in enumerate(wrapped)]
+
+
+def _short(name: str) -> str:
+    """A device's name as it is, or a file's without its folders."""
+    return name.rpartition("/")[2] if name.startswith("/") else name
+
+
+def _natural_order(source: Station) -> tuple[str, str, int, str]:
+    """Channel 2 before channel 10."""
+    daemon, _, channel = source.name.partition("/")
+    return daemon, source.endpoint, len(channel), channel

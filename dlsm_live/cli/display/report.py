@@ -1,0 +1,61 @@
+"""A model's scores as text."""
+
+from collections.abc import Sequence
+
+from rich.cells import cell_len
+
+from dlsm_live.cli.display.terminal import printable
+from dlsm_live.evaluation.scoring import Report
+from dlsm_live.model.labels import RESERVED
+
+
+def _table(rows: Sequence[Sequence[object]]) -> str:
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    lines = []
+    for name, *values in cells:
+        pairs = zip(values, widths[1:], strict=True)
+        padded = (" " * (width - cell_len(value)) + value for value, width in pairs)
+        lines.append("  ".join([name + " " * (widths[0] - cell_len(name)), *padded]))
+    return "\n".join(lines)
+
+
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
+def _milliseconds(seconds: float | None) -> str:
+    return "-" if seconds is None else f"{1000 * seconds:.0f} ms"
+
+
+def answers_given(report: Report) -> list[str]:
+    rows = list(report.confusion.values())
+    return [name for name in rows[0] if name not in RESERVED or any(row[name] for row in rows)]
+
+
+def as_text(report: Report) -> str:
+    answers = answers_given(report)
+    confusion = [[truth, *(row[a] for a in answers)] for truth, row in report.confusion.items()]
+    classes = [
+        [
+            truth if truth == score.expected else f"{truth} (as {score.expected})",
+            _percent(score.recall),
+            f"{score.recordings_right} of {score.recordings}",
+            _milliseconds(score.delay_seconds),
+        ]
+        for truth, score in report.classes.items()
+    ]
+    unscored = ", ".join(truth for truth, score in report.classes.items() if not score.windows)
+    caveat = unscored and f", without {unscored}, which gave no whole window"
+    return "\n".join(
+        [
+            _table([["windows heard as", *answers], *confusion]),
+            "",
+            _table([["class", "recall", "recordings right", "delay"], *classes]),
+            "",
+            printable(f"Mean recall: {_percent(report.mean_recall)}{caveat}"),
+            f"Median delay to the first right snapshot: {_milliseconds(report.delay_seconds)}",
+            f"False events: {report.false_events} in {report.seconds / 60:.1f} min, "
+            f"or {report.false_events_per_hour:.1f} an hour",
+        ]
+    )

@@ -1,0 +1,1 @@
+"""Labelled recordings, from folders and tables."""

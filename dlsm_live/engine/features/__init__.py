@@ -1,0 +1,1 @@
+"""From samples to the channels that drive the liquids."""

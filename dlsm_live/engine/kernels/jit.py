@@ -1,0 +1,57 @@
+"""How kernels are compiled, and how their cache is kept trustworthy."""
+
+import functools
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, cast
+
+import numba
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
+    """A step that only other kernels call. Without numba's runtime it cannot allocate."""
+    compiled = numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function)
+    return cast(Function, compiled)
+
+
+@functools.cache
+def _engine_checksum() -> int:
+    engine = Path(__file__).parents[1]
+    sources = [*sorted(engine.rglob("*.py")), engine.parent / "model/parts.py"]  # its constants
+    return zlib.crc32(b"".join(source.read_bytes() for source in sources))
+
+
+def entry_point[Function: Callable[..., Any]](function: Function) -> Function:
+    """A kernel that Python calls. It releases the GIL, and is cached on disk where possible."""
+    # numba watches only this function's file, not those of the kernels that it calls.
+    function.__qualname__ += f"_{_engine_checksum():08x}"
+    compiled = numba.njit(**_OPTIONS)(function)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:  # nowhere to write: compile at every start
+        return cast(Function, compiled)
+    compiled._cache = _ForgivingCache(function)
+    return cast(Function, compiled)
+
+
+class _ForgivingCache(numba.core.caching.FunctionCache):  # type: ignore[misc]
+    """Treats a damaged cache as an empty one, and a full disk as no cache."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling damaged bytes can raise anything
+            self._try(self.flush)
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        self._try(super().save_overload, signature, compiled)
+
+    def _try(self, write: Callable[..., None], *arguments: Any) -> None:
+        try:
+            write(*arguments)
+        except OSError:
+            self.disable()

@@ -1,0 +1,224 @@
+"""A vector of 16 float32 lanes for kernels.
+
+The hot loops are too short for LLVM to vectorise well by itself, so they say what they mean. LLVM
+maps a vector onto whatever the processor has: one AVX-512 register, two of AVX2 or four of NEON.
+Indices count elements from the start of a C-contiguous array, whatever its shape.
+"""
+
+import operator
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from dlsm_live.engine.kernels.jit import kernel
+
+LANES = 16
+Vector = Any
+Floats = NDArray[np.float32]
+Integers = NDArray[np.int32]
+
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTEGERS = ir.VectorType(ir.IntType(32), LANES)
+_BITS = ir.VectorType(ir.IntType(1), LANES)
+
+
+def aligned(values: ArrayLike, dtype: DTypeLike = np.float32) -> NDArray[Any]:
+    """A copy that starts on a cache line, so that no vector straddles two."""
+    source = np.asarray(values, dtype)
+    raw = np.empty(source.nbytes + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    copy = raw[start : start + source.nbytes].view(dtype).reshape(source.shape)
+    copy[...] = source
+    return copy
+
+
+def zeros(*shape: int) -> Floats:
+    return aligned(np.zeros(shape))
+
+
+def round_up(count: int, step: int = LANES) -> int:
+    return -(-count // step) * step
+
+
+class _Lanes(types.Type):  # type: ignore[misc]
+    def __init__(self, name: str, layout: ir.VectorType) -> None:
+        self.layout = layout
+        super().__init__(name)
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, lanes: _Lanes) -> None:
+        super().__init__(manager, lanes, lanes.layout)
+
+
+_vector, _mask = _Lanes("float32x16", _FLOATS), _Lanes("boolx16", _BITS)
+
+
+def _shuffle(builder: Any, first: Any, second: Any, order: Iterable[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(_INTEGERS, list(order)))
+
+
+def _widen(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    """Repeats a number in every lane; leaves a vector as it is."""
+    if isinstance(kind, _Lanes):
+        return value
+    number = context.cast(builder, value, kind, types.float32)
+    first = builder.insert_element(ir.Constant(_FLOATS, None), number, cgutils.int32_t(0))
+    return _shuffle(builder, first, first, [0] * LANES)
+
+
+def _lanewise(target: Any, result: Any, emit: Callable[..., Any], arity: int) -> None:
+    """Teaches numba `target` on any mix of vectors and numbers."""
+
+    def infer(*kinds: Any) -> Any:
+        own = not hasattr(operator, target.__name__)
+        return result if own or any(isinstance(kind, _Lanes) for kind in kinds) else None
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(values, signature.args, strict=True)
+        return emit(builder, *(_widen(context, builder, *pair) for pair in pairs))
+
+    typers = [lambda a: infer(a), lambda a, b: infer(a, b), lambda a, b, c: infer(a, b, c)]
+    type_callable(target)(lambda _: typers[arity - 1])
+    if hasattr(operator, target.__name__):
+        for kinds in ((_Lanes, _Lanes), (_Lanes, types.Number), (types.Number, _Lanes)):
+            lower_builtin(target, *kinds)(lower)
+    else:
+        lower_builtin(target, *[types.Any] * arity)(lower)
+
+
+def _function(name: str, arity: int, emit: Callable[..., Any], result: Any = _vector) -> Any:
+    def placeholder(*_: Any) -> None:
+        raise TypeError(f"{name} works only inside a kernel")
+
+    placeholder.__name__ = placeholder.__qualname__ = name
+    _lanewise(placeholder, result, emit, arity)
+    return placeholder
+
+
+def _llvm(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, *values: Any) -> Any:
+        kind = ir.FunctionType(_FLOATS, [_FLOATS] * len(values))
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v16f32")
+        return builder.call(function, values)
+
+    return emit
+
+
+def _pick(comparison: str) -> Callable[..., Any]:
+    return lambda builder, a, b: builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
+
+
+def _fold(combine: Callable[..., Any]) -> Callable[..., Any]:
+    def emit(builder: Any, value: Any) -> Any:
+        for distance in (8, 4, 2, 1):
+            partner = _shuffle(builder, value, value, (lane ^ distance for lane in range(LANES)))
+            value = combine(builder, value, partner)
+        return builder.extract_element(value, cgutils.int32_t(0))
+
+    return emit
+
+
+def _exponent(builder: Any, value: Any) -> Any:
+    biased = builder.lshr(builder.bitcast(value, _INTEGERS), _INTEGERS(23))
+    return builder.sitofp(builder.sub(biased, _INTEGERS(127)), _FLOATS)
+
+
+def _mantissa(builder: Any, value: Any) -> Any:
+    fraction = builder.and_(builder.bitcast(value, _INTEGERS), _INTEGERS(0x007FFFFF))
+    return builder.bitcast(builder.or_(fraction, _INTEGERS(0x3F800000)), _FLOATS)
+
+
+def _permutation(name: str, order: Iterable[int]) -> Any:
+    lanes = list(order)
+    return _function(name, 2, lambda builder, a, b: _shuffle(builder, a, b, lanes))
+
+
+def interleavers(run: int) -> tuple[Any, Any]:
+    """Two functions that give the halves of `a` and `b` interleaved, `run` lanes at a time."""
+    order = np.arange(2 * LANES).reshape(2, -1, run).swapaxes(0, 1).reshape(2, LANES).tolist()
+    return _permutation(f"low{run}", order[0]), _permutation(f"high{run}", order[1])
+
+
+for _operator, _emit in (
+    (operator.add, ir.IRBuilder.fadd),
+    (operator.sub, ir.IRBuilder.fsub),
+    (operator.mul, ir.IRBuilder.fmul),
+    (operator.truediv, ir.IRBuilder.fdiv),
+):
+    _lanewise(_operator, _vector, _emit, 2)
+_lanewise(operator.ge, _mask, lambda builder, a, b: builder.fcmp_ordered(">=", a, b), 2)
+
+splat = _function("splat", 1, lambda _, value: value)
+absolute = _function("absolute", 1, _llvm("fabs"))
+root = _function("root", 1, _llvm("sqrt"))
+multiply_add = _function("multiply_add", 3, _llvm("fmuladd"))
+larger = _function("larger", 2, _pick(">"))
+smaller = _function("smaller", 2, _pick("<"))
+where = _function("where", 3, ir.IRBuilder.select)
+both = _function("both", 2, ir.IRBuilder.and_, _mask)
+total = _function("total", 1, _fold(ir.IRBuilder.fadd), types.float32)
+largest = _function("largest", 1, _fold(_pick(">")), types.float32)
+bits = _function("bits", 1, lambda builder, m: builder.bitcast(m, ir.IntType(16)), types.uint16)
+reverse = _function("reverse", 1, lambda builder, a: _shuffle(builder, a, a, range(15, -1, -1)))
+evens = _permutation("evens", range(0, 2 * LANES, 2))
+odds = _permutation("odds", range(1, 2 * LANES, 2))
+_exponent_of = _function("exponent_of", 1, _exponent)
+_mantissa_of = _function("mantissa_of", 1, _mantissa)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, values[0])
+    index = context.cast(builder, values[1], signature.args[1], types.intp)
+    lanes = ir.VectorType(context.get_data_type(signature.args[0].dtype), LANES)
+    return builder.bitcast(builder.gep(array.data, [index]), lanes.as_pointer())
+
+
+def _load(_: Any, array: Any, index: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = builder.load(_address(context, builder, signature, values), align=1)
+        return lanes if array.dtype == types.float32 else builder.sitofp(lanes, _FLOATS)
+
+    return _vector(array, types.intp), lower
+
+
+def _store(_: Any, array: Any, index: Any, value: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        lanes = _widen(context, builder, values[2], signature.args[2])
+        builder.store(lanes, _address(context, builder, signature, values), align=1)
+
+    return types.void(array, types.intp, value), lower
+
+
+def _lanes_of(_: Any, number: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.bitcast(values[0], _BITS)
+
+    return _mask(types.uint16), lower
+
+
+lanes_of: Callable[[Any], Vector] = intrinsic(_lanes_of)  # undoes `bits`
+load: Callable[[NDArray[Any], Any], Vector] = intrinsic(_load)
+store: Callable[[Floats, Any, Vector], None] = intrinsic(_store)
+
+
+@kernel
+def log2(value: Vector) -> Vector:
+    """For positive values; within 0.0002."""
+    fraction = _mantissa_of(value) - 1.0
+    series = multiply_add(fraction, -0.08001, 0.31547)
+    series = multiply_add(fraction, series, -0.67293)
+    series = multiply_add(fraction, series, 1.43747)
+    return multiply_add(fraction, series, _exponent_of(value))
+
+
+@kernel
+def clip(value: Vector, low: float, high: float) -> Vector:
+    return smaller(larger(value, low), high)

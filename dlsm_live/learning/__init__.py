@@ -1,0 +1,1 @@
+"""From labelled sound to a model."""

@@ -1,0 +1,1 @@
+"""A file for each recipe, with all its constants."""

@@ -1,0 +1,160 @@
+"""Blocks of audio in, typed messages out."""
+
+import secrets
+import socket
+import time
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dlsm_live.audio.conversion import Converter, Floats
+from dlsm_live.engine.events import Change, Passages
+from dlsm_live.engine.stepper import Stepper
+from dlsm_live.model.file import load_model
+from dlsm_live.model.labels import SILENCE, UNDECIDED
+from dlsm_live.model.parts import RATE, SNAPSHOT_SAMPLES, WINDOW_SNAPSHOTS, Model
+from dlsm_live.stream.messages import Event, Snapshot, Window
+
+Heard = Snapshot | Window | Event
+
+_KINDS: tuple[type[Snapshot | Window], ...] = (Snapshot, Window)
+_PIECE_FRAMES = 1 << 16  # a long block is converted piece by piece, within the processor's cache
+
+
+class Classifier:
+    """Classifies one stream. Any split of it into blocks gives the same messages."""
+
+    def __init__(
+        self,
+        model: str | Path | Model = "default",
+        sample_rate: int = RATE,
+        *,
+        source: str | None = None,
+        run: str | None = None,
+        start_time: float | None = None,
+        gate_db: float | None = None,
+    ) -> None:
+        self.source = socket.gethostname() if source is None else source
+        self.run = secrets.token_hex(4) if run is None else run
+        self._start_time = time.time() if start_time is None else start_time
+        self._sent = {Snapshot: 0, Window: 0, Event: 0}
+        self._begin(model, sample_rate, gate_db, offset=0.0)
+
+    def _begin(
+        self, model: str | Path | Model, sample_rate: int, gate_db: float | None, offset: float
+    ) -> None:
+        self.model = model if isinstance(model, Model) else load_model(model)
+        self.sample_rate = sample_rate
+        self._own_gate_db = gate_db
+        self.gate_db = self.model.spec.voting.gate_db if gate_db is None else gate_db
+        self._converter = Converter(sample_rate, RATE)
+        self.stepper = Stepper(self.model, self.gate_db)
+        self._passages = Passages(self.model.spec.events)
+        self._winners = (*self.model.labels, SILENCE, UNDECIDED)  # indexed as in the ballot
+        self._first_offset, self._frames = offset, 0
+
+    @property
+    def offset(self) -> float:
+        """Seconds of audio since the stream began, gaps included."""
+        return self._first_offset + self._frames / self.sample_rate
+
+    @property
+    def active(self) -> str | None:
+        """The label of the event that has started and not yet ended."""
+        return self._passages.active
+
+    @property
+    def frames_until_snapshot(self) -> int:
+        """The next messages come with this many more frames. At least 1."""
+        due = (self.stepper.taken // SNAPSHOT_SAMPLES + 1) * SNAPSHOT_SAMPLES
+        return self._converter.frames_for(due) - self._frames
+
+    def process(self, block: ArrayLike, end_time: float | None = None) -> list[Heard]:
+        """Takes integer or float samples, shaped (frames,) or (frames, channels).
+
+        `end_time` is the Unix time of the block's last sample. Without it, times count on from
+        `start_time`.
+        """
+        block = np.atleast_1d(block)
+        if end_time is not None:
+            self._start_time = end_time - self.offset - len(block) / self.sample_rate
+        messages: list[Heard] = []
+        for start in range(0, len(block), _PIECE_FRAMES):
+            self._step(self._converter.convert(block[start : start + _PIECE_FRAMES]), messages)
+        self._frames += len(block)
+        return messages
+
+    def flush(self) -> list[Heard]:
+        """Call when the input ends: ends the open event."""
+        messages: list[Heard] = []
+        self._announce(self._passages.close(), self.offset, messages)
+        return messages
+
+    def restart(
+        self,
+        *,
+        skipped_seconds: float = 0.0,
+        model: str | Path | Model | None = None,
+        sample_rate: int | None = None,
+        gate_db: float | None = None,
+    ) -> list[Heard]:
+        """Flushes, then forgets all sound so far. `seq` and `offset` count on."""
+        if model is not None and not isinstance(model, Model):
+            model = load_model(model)  # a bad file must fail before anything is lost
+        messages = self.flush()
+        if gate_db is None and model is None:
+            gate_db = self._own_gate_db
+        offset = self.offset + skipped_seconds
+        self._begin(model or self.model, sample_rate or self.sample_rate, gate_db, offset)
+        return messages
+
+    def _step(self, samples: Floats, messages: list[Heard]) -> None:
+        ballot, labels = self.stepper.ballot, self.model.labels
+        for number in self.stepper.snapshots(samples):
+            offset = self._first_offset + number * SNAPSHOT_SAMPLES / RATE
+            rounded_offset, captured = _rounded(offset), _rounded(self._start_time + offset)
+            for kind, winner, votes, scores, level_db in zip(
+                _KINDS if number >= WINDOW_SNAPSHOTS else _KINDS[:1],
+                ballot.winners.tolist(),
+                ballot.votes.tolist(),
+                ballot.scores.tolist(),
+                ballot.levels_db.tolist(),
+                strict=False,
+            ):
+                decision = kind(
+                    source=self.source,
+                    run=self.run,
+                    seq=self._sent[kind],
+                    time=captured,
+                    offset=rounded_offset,
+                    label=self._winners[winner],
+                    votes=dict(zip(labels, votes, strict=True)),
+                    scores=dict(zip(labels, scores, strict=True)),
+                    level_db=level_db,
+                )
+                self._sent[kind] += 1
+                messages.append(decision)
+            if number >= WINDOW_SNAPSHOTS:
+                changes = self._passages.follow(decision.label, decision.scores, offset)
+                self._announce(changes, offset, messages)
+
+    def _announce(self, changes: list[Change], offset: float, messages: list[Heard]) -> None:
+        for label, state, duration in changes:
+            messages.append(
+                Event(
+                    source=self.source,
+                    run=self.run,
+                    seq=self._sent[Event],
+                    time=_rounded(self._start_time + offset),
+                    offset=_rounded(offset),
+                    label=label,
+                    state=state,
+                    duration=_rounded(duration),
+                )
+            )
+            self._sent[Event] += 1
+
+
+def _rounded(seconds: float) -> float:
+    return round(seconds * 1e6) / 1e6  # several times faster than round(seconds, 6)

@@ -1,0 +1,1 @@
+"""What a model is, its labels, its file and the bundled ones."""

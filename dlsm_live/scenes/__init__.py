@@ -1,0 +1,1 @@
+"""Training sound: phrases, mixtures, rooms, effects and synthesis."""

@@ -1,1 +1,0 @@
-"""From recordings to a model, and from a model to its score."""

@@ -1,0 +1,97 @@
+from collections import defaultdict
+
+import numpy as np
+import pytest
+
+from dlsm_live.learning import windows as examples
+from dlsm_live.learning.networks import RIVALRY, Network, forward, gradients, new_network
+from dlsm_live.learning.recipes.default import SYNTHESISERS, everyday_sources, invent_rooms
+from dlsm_live.learning.recipes.paper import CLIP_SAMPLES, cut_clips
+from dlsm_live.learning.recipes.paper_readout import SURE_FACTOR, backpropagate
+from dlsm_live.learning.wiring import paper_liquids
+from dlsm_live.model.file import load_model
+from dlsm_live.parallel import quietly
+from dlsm_live.scenes.acoustics import HERTZ, SECONDS, hiss
+from dlsm_live.scenes.effects import vary
+from dlsm_live.scenes.staging import Player, stage
+
+
+def test_the_gradients_are_the_slopes_of_the_loss():
+    rng = np.random.default_rng(0)
+    network = Network(*(a + rng.normal(0, 0.1, a.shape) for a in new_network(6, 5, 4, 3, rng)))
+    inputs, heard = rng.normal(size=(5, 8, 6)), np.ones((5, 8, 1))
+    heard[:2, :3] = 0
+    targets, other = rng.integers(-1, 3, (8, 2)), 1
+
+    def loss():
+        beliefs = forward(network, inputs, heard)[-1]
+        right = np.take_along_axis(beliefs, targets[..., None], 2)[..., 0]
+        among_named = (right / (1 - beliefs[..., other]))[(targets >= 0) & (targets != other)]
+        return -(np.log(right[targets >= 0]).sum() + RIVALRY * np.log(among_named).sum()) / 8
+
+    layers = gradients(network, inputs, heard, targets, other)
+    for weights, slopes in zip(network, layers, strict=True):
+        nudge, before = rng.normal(0, 1e-7, weights.shape), loss()
+        weights += nudge
+        assert loss() - before == pytest.approx(np.sum(slopes * nudge), rel=1e-3)
+
+
+def test_backpropagation_stops_once_every_answer_is_sure():
+    rng = np.random.default_rng(0)
+    targets = rng.integers(2, size=60, dtype=np.int32)
+    patterns = np.float32(rng.random((60, 32)) + 0.4 * targets[:, None] * (np.arange(32) < 8))
+    network = backpropagate(patterns, targets, 2, rng)
+    hidden = 1 / (1 + np.exp(-patterns @ network.hidden_weights - network.hidden_bias))
+    outputs = 1 / (1 + np.exp(-hidden @ network.output_weights - network.output_bias))
+    ratios = outputs[np.arange(60), targets] / outputs[np.arange(60), 1 - targets]
+    assert SURE_FACTOR - 1e-3 <= ratios.min() < 2
+
+
+def test_the_papers_wiring_follows_its_rules():
+    liquids = paper_liquids(np.random.default_rng(0))
+    source, target = liquids.synapse_from, liquids.synapse_to
+    assert liquids.leak.shape == (10, 320)
+    assert np.all((source // 320 == target // 320) & (source != target) & (target % 320 >= 64))
+    assert np.mean(liquids.synapse_weights < 0) == pytest.approx(0.1, abs=0.01)
+    next_row = np.sum((source % 320 < 64) & (target % 320 == 64 + 4 * (source % 320)))
+    assert next_row / 640 == pytest.approx(0.9 * np.exp(-1 / 4), abs=0.05)
+
+
+def test_unequal_classes_get_equally_many_clips():
+    sounds = {"long": [np.zeros(9 * CLIP_SAMPLES)], "short": [np.zeros(CLIP_SAMPLES // 2)]}
+    assert [len(some) for some in cut_clips(sounds, np.random.default_rng(0)).values()] == [9, 9]
+
+
+def test_every_synthesiser_makes_an_audible_finite_scene():
+    rng = np.random.default_rng(0)
+    rooms = invent_rooms(3, rng)
+    for source in everyday_sources(1) + [
+        Player(*named[:1], 1, named[1]) for named in SYNTHESISERS.items()
+    ]:
+        for _ in range(3):
+            assert 1e-4 < stage(source, rooms, rng).samples.std() < 1
+
+
+def test_effects_change_the_sound_but_not_its_pitch():
+    plain = sum(np.sin(2 * np.pi * 220 * n * SECONDS) / n for n in range(1, 9)) * np.exp(-SECONDS)
+    varied = [vary(np.random.default_rng(seed), plain) for seed in range(40)]
+    assert 15 < sum(samples is not plain for samples in varied) < 35
+    for samples in varied:
+        assert samples.dtype == np.float32
+        strongest = HERTZ[abs(np.fft.rfft(samples)).argmax()]
+        assert abs(strongest - 220 * round(strongest / 220)) < 1
+
+
+def test_scenes_run_into_each_other_but_never_across_parts(monkeypatch):
+    heard = defaultdict(list)
+
+    def listen(stepper, scene, source, labels, listen=examples.listen):
+        heard[stepper].append(source.part)
+        return listen(stepper, scene, source, labels)
+
+    monkeypatch.setattr(examples, "listen", listen)
+    rng, model = np.random.default_rng(0), load_model("default")
+    sources = [Player("other", 1, hiss, part=part) for part in (0, 1, 2, 0, 1, 2)]
+    examples.gather(model, sources, model.labels, invent_rooms(2, rng), 60, rng, quietly)
+    assert max(map(len, heard.values())) > 1
+    assert {len(set(parts)) for parts in heard.values()} == {1}
