@@ -1,5 +1,6 @@
 """Blocks of audio in, typed messages out."""
 
+import hashlib
 import secrets
 import socket
 import time
@@ -12,7 +13,7 @@ from dlsm_live.audio.conversion import Converter, Floats
 from dlsm_live.engine.events import Change, Passages
 from dlsm_live.engine.stepper import Stepper
 from dlsm_live.model.file import load_model
-from dlsm_live.model.labels import SILENCE, UNDECIDED
+from dlsm_live.model.labels import OTHER, SILENCE, UNDECIDED
 from dlsm_live.model.parts import RATE, SNAPSHOT_SAMPLES, WINDOW_SNAPSHOTS, Model
 from dlsm_live.stream.messages import Event, Snapshot, Window
 
@@ -39,6 +40,7 @@ class Classifier:
         self.run = secrets.token_hex(4) if run is None else run
         self._start_time = time.time() if start_time is None else start_time
         self._sent = {Snapshot: 0, Window: 0, Event: 0}
+        self._ids: dict[str, str] = {}  # of the open events
         self._begin(model, sample_rate, gate_db, offset=0.0)
 
     def _begin(
@@ -63,6 +65,11 @@ class Classifier:
     def active(self) -> str | None:
         """The label of the event that has started and not yet ended."""
         return self._passages.active
+
+    @property
+    def playing(self) -> list[str]:
+        """The labels of all open events, in the order in which they started."""
+        return list(self._ids)
 
     @property
     def frames_until_snapshot(self) -> int:
@@ -132,6 +139,7 @@ class Classifier:
                     votes=dict(zip(labels, votes, strict=True)),
                     scores=dict(zip(labels, scores, strict=True)),
                     level_db=level_db,
+                    presence={n: s for n, s in zip(labels, scores, strict=True) if n != OTHER},
                 )
                 self._sent[kind] += 1
                 messages.append(decision)
@@ -139,8 +147,15 @@ class Classifier:
                 changes = self._passages.follow(decision.label, decision.scores, offset)
                 self._announce(changes, offset, messages)
 
+    def _new_id(self) -> str:
+        """The sources of one daemon share their `run`."""
+        source = hashlib.blake2b(self.source.encode(errors="replace"), digest_size=4).hexdigest()
+        return f"{self.run}-{source}-{self._sent[Event]}"
+
     def _announce(self, changes: list[Change], offset: float, messages: list[Heard]) -> None:
         for label, state, duration in changes:
+            if state == "start":
+                self._ids[label] = self._new_id()
             messages.append(
                 Event(
                     source=self.source,
@@ -151,6 +166,7 @@ class Classifier:
                     label=label,
                     state=state,
                     duration=_rounded(duration),
+                    id=self._ids[label] if state == "start" else self._ids.pop(label),
                 )
             )
             self._sent[Event] += 1

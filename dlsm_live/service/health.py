@@ -56,6 +56,7 @@ class Health:
                     model=listener.model.name,
                     labels=list(listener.model.labels),
                     active=classifier.active,
+                    playing=classifier.playing,
                     levels_db=levels[index : index + 1] if each else levels,
                     gate_db=classifier.gate_db,
                     lost=lost,

@@ -29,6 +29,7 @@ class Decision(Envelope, kw_only=True, frozen=True):
     votes: dict[str, int]
     scores: dict[str, float]
     level_db: float
+    presence: dict[str, float] = {}  # empty only from a daemon of release 0.1
 
 
 class Snapshot(Decision, tag="snapshot", frozen=True):
@@ -45,6 +46,8 @@ class Event(Envelope, tag="event", kw_only=True, frozen=True):
     label: str
     state: Literal["start", "end"]
     duration: float
+    id: str = ""  # empty only from a daemon of release 0.1
+    clip: str | None = None
 
 
 class LostAudio(msgspec.Struct, kw_only=True, frozen=True):
@@ -77,6 +80,7 @@ class Status(Envelope, tag="status", kw_only=True, frozen=True):
     gate_db: float
     lost: LostAudio = LostAudio()
     ticks: TickTiming = TickTiming()
+    playing: list[str] = []
 
 
 Message = Snapshot | Window | Event | Status
