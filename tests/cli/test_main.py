@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dlsm_live.cli.display.terminal import printable
-from dlsm_live.cli.main import COMMANDS
+from dlsm_live.cli.program import COMMANDS
 from tests.helpers import ROOT, error_line, run_cli
 
 
