@@ -4,19 +4,25 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dlsm_live.audio.resampling import Resampler
+from dlsm_live.audio.samples import (
+    HIGHEST_RATE,
+    LOWEST_RATE,
+    MOST_CHANNELS,
+    as_samples,
+    to_float,
+)
+from dlsm_live.audio.samples import Floats as Floats
 from dlsm_live.engine.kernels.jit import entry_point
 from dlsm_live.model.parts import FAINTEST
 
-Floats = NDArray[np.float32]
-
-LOWEST_RATE, HIGHEST_RATE = 1_000, 768_000
+_USUAL_CHANNELS = 32  # up to here, a block may well have fewer frames than channels
 _LOUDEST = 1e5  # beyond any recording, even 16-bit counts saved as floats, and safe to square
 
 
 @entry_point
-def _mix(frames: Floats, gain: float, mono: Floats) -> None:
+def _mix(frames: Floats, mono: Floats) -> None:
     channels = frames.shape[1]
-    scale = np.float32(gain / channels)
+    scale = np.float32(1 / max(channels, 1))
     for channel in range(channels):
         for frame in range(len(mono)):
             sample = frames[frame, channel] * scale
@@ -27,20 +33,12 @@ def _mix(frames: Floats, gain: float, mono: Floats) -> None:
 
 def to_mono(block: ArrayLike) -> Floats:
     """The mean of the channels, with full scale at 1, and zero for NaN or infinite samples."""
-    samples = np.asarray(block)
-    if samples.dtype.kind not in "fiu" or samples.ndim not in (1, 2):
-        raise ValueError(
-            "expected integers or floats shaped (frames,) or (frames, channels), "
-            f"got {samples.dtype} shaped {samples.shape}"
-        )
-    gain = 1.0 if samples.dtype.kind == "f" else 2.0 ** (1 - 8 * samples.itemsize)
-    if samples.dtype.kind == "u":
-        samples = samples - 1 / gain
-    frames = np.ascontiguousarray(samples if samples.ndim == 2 else samples[:, None], np.float32)
+    samples = to_float(as_samples(block))
+    frames = samples if samples.ndim == 2 else samples[:, None]
     if not frames.flags.writeable:  # numba would compile again for a read-only array
         frames = frames.copy()
     mono = np.empty(len(frames), np.float32)
-    _mix(frames, gain, mono)
+    _mix(frames, mono)
     return mono
 
 
@@ -55,7 +53,20 @@ class Converter:
         from_rate = int(from_rate)
         self._rates = from_rate, to_rate
         self._resampler = None if from_rate == to_rate else Resampler(from_rate, to_rate)
+        self._channels = 1
         self.convert(np.zeros(0, np.float32))  # compile now, not on the first sound
+
+    def check(self, block: ArrayLike) -> NDArray[np.generic]:
+        """A user's block as an array with a row per frame. Refuses what would be misread."""
+        samples = as_samples(block)
+        if samples.ndim == 2 and len(samples) and samples.shape[1] != self._channels:
+            if samples.shape[1] > min(max(len(samples), _USUAL_CHANNELS), MOST_CHANNELS):
+                raise ValueError(
+                    f"expected (frames, channels), got {samples.shape}, which looks like "
+                    "(channels, frames); pass block.T"
+                )
+            self._channels = samples.shape[1]
+        return samples
 
     def convert(self, block: ArrayLike) -> Floats:
         mono = to_mono(block)

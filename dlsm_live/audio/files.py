@@ -13,6 +13,8 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
+from dlsm_live.audio.raw import Raw
+from dlsm_live.audio.samples import to_float
 from dlsm_live.audio.truncation import ends_early, promised_seconds
 from dlsm_live.errors import DlsmError
 
@@ -53,20 +55,26 @@ class _Pipe:
 class AudioFile:
     """An audio file, a named pipe, or standard input for the path `-`."""
 
-    def __init__(self, path: str | Path) -> None:
+    def __init__(self, path: str | Path, raw: Raw | None = None) -> None:
         from_stdin = str(path) == STANDARD_INPUT
         self.name = "standard input" if from_stdin else str(path)
         with self._named_errors(), ExitStack() as stack:
             source = sys.stdin.fileno() if from_stdin else path
             file = stack.enter_context(open(source, "rb", closefd=not from_stdin))
             self.is_pipe = not file.seekable()
-            self._check_signature(file.peek(4)[:4])
-            self._ends_early = not self.is_pipe and ends_early(file.fileno())
+            options = _PIPE_OPTIONS if self.is_pipe else _FILE_OPTIONS
+            if raw:
+                layout = {"sample_rate": str(raw.rate), "ch_layout": f"{raw.channels}C"}
+                options = options | layout | {"format_whitelist": raw.format}
+            else:
+                self._check_signature(file.peek(4)[:4])
+            self._ends_early = not (self.is_pipe or raw) and ends_early(file.fileno())
             self._container = stack.enter_context(
                 av.open(
                     _Pipe(file) if self.is_pipe else file,
                     "r",
-                    container_options=_PIPE_OPTIONS if self.is_pipe else _FILE_OPTIONS,
+                    format=raw.format if raw else None,
+                    container_options=options,
                 )
             )
             streams = self._container.streams.audio
@@ -137,7 +145,7 @@ class AudioFile:
             samples = frame.to_ndarray()
             if frame.format.is_planar:
                 samples = np.stack(list(samples), axis=1)  # Several times faster than a transpose.
-            yield _to_float(samples.reshape(-1, self.channels))
+            yield to_float(samples.reshape(-1, self.channels))
 
     def _check_signature(self, signature: bytes) -> None:
         if not signature:
@@ -153,16 +161,6 @@ class AudioFile:
             raise DlsmError(f"{self.name}: is not an audio file, or is cut off") from None
         except OSError as error:
             raise DlsmError(f"{self.name}: {error.strerror}") from None
-
-
-def _to_float(samples: NDArray[np.generic]) -> Samples:
-    with np.errstate(over="ignore", invalid="ignore"):
-        block = samples.astype(np.float32, copy=False)
-    if samples.dtype.kind == "u":
-        block -= 128
-    if samples.dtype.kind != "f":
-        block *= 2.0 ** (1 - 8 * samples.itemsize)
-    return block
 
 
 def find_audio(folder: str | Path) -> list[Path]:

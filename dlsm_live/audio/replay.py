@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dlsm_live.audio.files import AudioFile
+from dlsm_live.audio.raw import Raw
 from dlsm_live.audio.ring import Ring
 from dlsm_live.audio.source import MAX_LAG_SECONDS, Source
 
@@ -17,8 +18,12 @@ class Replay(Source):
 
     live = False
 
+    def __init__(self, name: str, raw: Raw | None = None) -> None:
+        super().__init__(name)
+        self._raw = raw
+
     def _produce(self) -> None:
-        with AudioFile(self.name) as audio:
+        with AudioFile(self.name, self._raw) as audio:
             self.channels = audio.channels
             ring = self.ring = Ring(audio.name, audio.rate, audio.channels, self._wake)
             self._real_time, self._due = not audio.is_pipe, time.monotonic()

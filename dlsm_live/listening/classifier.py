@@ -1,12 +1,12 @@
 """Blocks of audio in, typed messages out."""
 
 import hashlib
+import math
 import secrets
 import socket
 import time
 from pathlib import Path
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from dlsm_live.audio.conversion import Converter, Floats
@@ -83,7 +83,7 @@ class Classifier:
         `end_time` is the Unix time of the block's last sample. Without it, times count on from
         `start_time`.
         """
-        block = np.atleast_1d(block)
+        block = self._converter.check(block)
         if end_time is not None:
             self._start_time = end_time - self.offset - len(block) / self.sample_rate
         messages: list[Heard] = []
@@ -100,13 +100,15 @@ class Classifier:
 
     def restart(
         self,
-        *,
         skipped_seconds: float = 0.0,
+        *,
         model: str | Path | Model | None = None,
         sample_rate: int | None = None,
         gate_db: float | None = None,
     ) -> list[Heard]:
         """Flushes, then forgets all sound so far. `seq` and `offset` count on."""
+        if not 0 <= skipped_seconds < math.inf:
+            raise ValueError(f"expected skipped_seconds of 0 or more, got {skipped_seconds}")
         if model is not None and not isinstance(model, Model):
             model = load_model(model)  # a bad file must fail before anything is lost
         messages = self.flush()

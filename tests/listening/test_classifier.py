@@ -1,3 +1,5 @@
+import array
+
 import numpy as np
 import pytest
 import soxr
@@ -72,6 +74,49 @@ def test_integers_and_channels_are_understood():
     assert set(labels(stereo)) == {"bass"}
     with pytest.raises(ValueError, match="shaped"):
         classifier().process(np.zeros((2, 2, 2)))
+
+
+@pytest.mark.parametrize(
+    ("block", "cause"),
+    [
+        (np.ones((2, RATE)), r"\(channels, frames\); pass block.T"),
+        (np.ones((1, 64)), r"\(channels, frames\); pass block.T"),
+        (np.ones((100, 0)), "no channel"),
+        ([0, 1200, -32768], "full scale"),
+        (np.array([0, 1200, -32768]), "full scale"),
+        (bytes(8), "frombuffer"),
+        (bytearray(8), "frombuffer"),
+        (memoryview(bytes(8)), "frombuffer"),
+    ],
+)
+def test_a_block_that_would_be_misread_is_refused_and_changes_nothing(block, cause):
+    listener = classifier()
+    with pytest.raises(ValueError, match=cause):
+        listener.process(block, end_time=5.0)
+    assert listener.process(sound("flute", 1)) == classifier().process(sound("flute", 1))
+
+
+def test_whatever_states_its_format_is_read_alike():
+    counts = np.int16(32767 * sound("flute", 1))
+    expected = classifier().process(counts)
+    floats = (counts / 32768).tolist()
+    for block in (memoryview(counts), array.array("h", counts), counts.astype(">i2"), floats):
+        assert classifier().process(block) == expected
+
+
+def test_a_stream_of_many_channels_may_come_a_frame_at_a_time():
+    listener = classifier()
+    for frames in (64, 1, 0, 2):
+        listener.process(np.zeros((frames, 64)))
+    assert listener.offset == 67 / RATE
+
+
+def test_a_restart_counts_the_skipped_time():
+    listener = classifier()
+    listener.restart(1.0)
+    with pytest.raises(ValueError, match="skipped_seconds"):
+        listener.restart(np.nan)
+    assert listener.offset == 1.0
 
 
 def test_zeros_and_dc_are_silence():
