@@ -1,23 +1,9 @@
 """A model's scores as text."""
 
-from collections.abc import Sequence
-
-from rich.cells import cell_len
-
+from dlsm_live.cli.display.tables import table
 from dlsm_live.cli.display.terminal import printable
 from dlsm_live.evaluation.scoring import Report
 from dlsm_live.model.labels import RESERVED
-
-
-def _table(rows: Sequence[Sequence[object]]) -> str:
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    lines = []
-    for name, *values in cells:
-        pairs = zip(values, widths[1:], strict=True)
-        padded = (" " * (width - cell_len(value)) + value for value, width in pairs)
-        lines.append("  ".join([name + " " * (widths[0] - cell_len(name)), *padded]))
-    return "\n".join(lines)
 
 
 def _percent(share: float | None) -> str:
@@ -49,9 +35,9 @@ def as_text(report: Report) -> str:
     caveat = unscored and f", without {unscored}, which gave no whole window"
     return "\n".join(
         [
-            _table([["windows heard as", *answers], *confusion]),
+            table(["windows heard as", *answers], confusion),
             "",
-            _table([["class", "recall", "recordings right", "delay"], *classes]),
+            table(["class", "recall", "recordings right", "delay"], classes),
             "",
             printable(f"Mean recall: {_percent(report.mean_recall)}{caveat}"),
             f"Median delay to the first right snapshot: {_milliseconds(report.delay_seconds)}",
