@@ -1,5 +1,6 @@
 """Test sounds, and ways to run the program and wait for it."""
 
+import signal
 import socket
 import subprocess
 import sys
@@ -27,6 +28,12 @@ CODECS = {
     ".ogg": "libopus",
     ".m4a": "aac",
 }
+
+# A shell's `&` and `nohup` make us ignore these, and so would every child. A handler that does
+# nothing protects us as well, and is not inherited.
+for number in (signal.SIGINT, signal.SIGHUP):
+    if signal.getsignal(number) is signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 def read_audio(path):

@@ -47,6 +47,7 @@ def hears_flute(box, source=None):
     return all(m["label"] == "flute" and source in (None, m["source"]) for m in windows)
 
 
+@pytest.mark.slow
 def test_the_life_of_the_system_service(box):
     def show(name):
         return box.output(f"systemctl show dlsm-live --value -p {name}")
@@ -92,6 +93,7 @@ def test_the_life_of_the_system_service(box):
     assert not box.output("find /etc/systemd /var/cache /run -name 'dlsm-live*'")
 
 
+@pytest.mark.slow
 def test_the_user_service_runs_from_a_home_and_leaves_nothing_behind(box):
     box.output(USER_SESSION)
     box.output("cp -r /opt/app /home/bob/venv")
@@ -107,6 +109,7 @@ def test_the_user_service_runs_from_a_home_and_leaves_nothing_behind(box):
     assert not box.output("find /home/bob/.c* -name 'dlsm-live*'; pgrep -u bob python || true")
 
 
+@pytest.mark.slow
 def test_it_starts_from_a_read_only_install_with_no_home(box):
     nobody = "setpriv --reuid=nobody --regid=nogroup --clear-groups env HOME=/nonexistent"
     lines = box.output(
@@ -116,6 +119,7 @@ def test_it_starts_from_a_read_only_install_with_no_home(box):
     assert json.loads(lines)["label"] == "flute"
 
 
+@pytest.mark.slow
 def test_a_program_that_the_service_could_not_read_is_refused_with_a_remedy(box):
     box.output("mkdir /home/ann; cp -r /opt/app /home/ann/venv")
     line = error_line(box.run("/home/ann/venv/bin/python -m dlsm_live service install"))

@@ -8,12 +8,13 @@ import sysconfig
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy
 import pytest
 
 from tests.helpers import DEADLINE, ROOT
 from tests.tools.sound_servers import TOOLS, need
 
-SYSTEM_PYTHON = "/usr/bin/python3"  # The box sees nothing of the host but /usr.
+PYTHON = f"python{sysconfig.get_python_version()}"
 
 
 class Box:
@@ -40,10 +41,10 @@ class Box:
 
 def _install(app):
     """Lay the program out as pip would in a virtual environment, with our libraries."""
-    subprocess.run([SYSTEM_PYTHON, "-m", "venv", "--without-pip", app], check=True)
-    packages = app / "lib" / f"python3.{sys.version_info.minor}" / "site-packages"
-    if not packages.is_dir():
-        pytest.skip(f"needs the tests to run on the Python version of {SYSTEM_PYTHON}")
+    (app / "bin").mkdir()
+    (app / "bin/python").symlink_to(f"/opt/python/bin/{PYTHON}")
+    (app / "pyvenv.cfg").write_text("home = /opt/python/bin\n")
+    packages = app / "lib" / PYTHON / "site-packages"
     skip = shutil.ignore_patterns("__pycache__")
     shutil.copytree(ROOT / "dlsm_live", packages / "dlsm_live", ignore=skip)
     for folder in ("models", "systemd"):
@@ -59,11 +60,15 @@ def _install(app):
 
 @contextmanager
 def systemd_box(app):
-    need("systemctl", "nsenter", "dbus-daemon", "ip", "pulseaudio", SYSTEM_PYTHON)
+    need("systemctl", "nsenter", "dbus-daemon", "ip", "pulseaudio")
     if os.geteuid():
         pytest.skip("needs root")
     _install(app)
-    env = os.environ | {"BOX_APP": str(app), "BOX_LIBRARIES": sysconfig.get_path("platlib")}
+    env = os.environ | {
+        "BOX_APP": str(app),
+        "BOX_LIBRARIES": str(Path(numpy.__file__).parents[1]),
+        "BOX_PYTHON": os.path.realpath(sys.base_prefix),
+    }
     command = [TOOLS / "systemd-box", "sh", "-c", "ip link set lo up; echo up; exec cat"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, env=env, **pipes) as script:
