@@ -1,7 +1,6 @@
 """Work on all cores, with results in order, so that they do not depend on the number of cores."""
 
 import os
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -31,8 +30,7 @@ def in_parallel[Item, Result](
     stage: str = "",
     progress: Progress = quietly,
 ) -> Iterator[Result]:
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    threads, abandoned = min(cores, _MOST_THREADS), threading.Event()
+    threads, abandoned = min(os.process_cpu_count() or 1, _MOST_THREADS), threading.Event()
     pool = ThreadPoolExecutor(threads, initializer=lambda: setattr(_worker, "abandoned", abandoned))
     waiting: deque[Future[Result]] = deque()
     try:

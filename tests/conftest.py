@@ -1,6 +1,8 @@
 """Fixtures for all tests, and the rule that none may skip in CI."""
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -19,6 +21,13 @@ def shared():
     if not (folder / "corpus").is_dir():
         pytest.skip("needs the recordings in ../shared")
     return folder
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes():
+    """Fill the kernels' cache, or each worker would compile them for itself."""
+    listen = "import dlsm_live as d; d.Classifier(sample_rate=48_000).process([[0.1, 0.2]] * 9999)"
+    subprocess.run([sys.executable, "-c", listen], capture_output=True)  # Tests report failures.
 
 
 def _forbid_skip(report):
