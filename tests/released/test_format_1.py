@@ -11,6 +11,7 @@ from dlsm_live.engine.stepper import Stepper
 from dlsm_live.model.file import load_model
 from dlsm_live.stream.messages import to_json
 from tests.helpers import run_cli, write_audio
+from tests.released.sweep import sweep
 
 HERE = Path(__file__).parent
 CLIP = np.load(HERE / "clip.npz")["samples"] / np.float32(32768)
@@ -26,14 +27,20 @@ def released_messages(recipe):
     return list(map(json.loads, (HERE / f"{recipe}-messages.jsonl").read_text().splitlines()))
 
 
-@each_recipe
-def test_channels_keep_their_meaning(recipe):
-    released = np.load(HERE / f"{recipe}-channels.npz")["channels"]
-    stepper = Stepper(load_model(HERE / f"{recipe}.npz"))
-    channels = [stepper.state[: released.shape[1]].copy() for _ in stepper.snapshots(CLIP)]
+def changed_channels(model, samples, released_file):
+    released = np.load(HERE / released_file)["channels"]
+    stepper = Stepper(load_model(model))
+    channels = [stepper.state[: released.shape[1]].copy() for _ in stepper.snapshots(samples)]
     # Another processor rounds otherwise, and may settle a near tie the other way in one frame.
     changed_snapshots = np.sum(abs(channels - released) > 0.004, axis=0)
-    assert np.flatnonzero(changed_snapshots > 2).tolist() == []
+    return np.flatnonzero(changed_snapshots > 2).tolist()
+
+
+@each_recipe
+def test_channels_keep_their_meaning(recipe):
+    model = HERE / f"{recipe}.npz"
+    assert changed_channels(model, CLIP, f"{recipe}-channels.npz") == []
+    assert changed_channels(model, sweep(), f"{recipe}-sweep-channels.npz") == []
 
 
 @each_recipe
@@ -43,6 +50,7 @@ def test_messages_keep_their_fields_and_values(recipe):
         assert {field: now[field] for field in then} == then
 
 
+@pytest.mark.slow
 def test_it_can_be_extended(tmp_path):
     time = np.arange(8 * 22_050) / 22_050
     siren = 0.2 * np.sign(np.sin(2 * np.pi * 900 * time + 60 * np.sin(2 * np.pi * 3 * time)))
@@ -57,3 +65,5 @@ def test_it_can_be_extended(tmp_path):
         for messages in (heard_by(more), released_messages("default"))
     )
     assert np.mean(np.array(now) == then) >= 0.85
+    # What it remembers of its old classes is in terms of the old channels.
+    assert changed_channels(more, sweep(), "default-sweep-channels.npz") == []
