@@ -1,13 +1,27 @@
+import re
+import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import dlsm_live
 from dlsm_live.cli.display.terminal import printable
-from dlsm_live.cli.program import COMMANDS
+from dlsm_live.cli.program import COMMANDS, PORTABLE, run_program
 from tests.helpers import ROOT, error_line, run_cli
+
+HANG_UP_AT_IMPORT = """
+import signal, sys
+def hang_up(event, arguments):
+    if event == "import" and arguments[0] == "click":
+        signal.raise_signal(signal.SIGHUP)
+sys.addaudithook(hang_up)
+from dlsm_live.cli.main import main
+main()
+"""
 
 
 def test_help_lists_every_command_and_imports_nothing_heavy():
@@ -19,16 +33,43 @@ def test_help_lists_every_command_and_imports_nothing_heavy():
     assert not imported & {"numpy", "numba", "av", "sounddevice", "rich", "zmq", "matplotlib"}
 
 
-@pytest.mark.parametrize("name", COMMANDS)
-def test_every_option_is_in_the_manual(name):
-    result = run_cli(name, "--help")
-    assert result.returncode == 0
+def long_options(command):
+    own = {name for each in command.params for name in each.opts if name.startswith("--")}
+    return own.union(*map(long_options, getattr(command, "commands", {}).values()))
+
+
+def test_every_option_is_in_the_manual():
     manual = (ROOT / "docs" / "commands.md").read_text()
-    section = manual.split(f"\n## {name}\n")[1].split("\n## ")[0]
-    listing = result.stdout.partition("Options:")[2].splitlines()
-    names = [word for line in listing if line.startswith("  -") for word in line.split()[:3]]
-    options = {word for word in names if word.startswith("--")} - {"--help"}
-    assert [option for option in options if option not in section] == []
+    options = {name: long_options(entry.load()) for name, entry in COMMANDS.items()}
+    assert "--dry-run" in options["service"]  # It belongs to a subcommand.
+    missing = {}
+    for name, wanted in options.items():
+        section = manual.partition(f"\n## {name}\n")[2].partition("\n## ")[0]
+        if not section or (wanted := wanted - set(re.findall(r"--[\w-]+", section))):
+            missing[name] = sorted(wanted)
+    assert missing == {}
+
+
+def test_a_reload_before_the_first_slow_import_does_not_kill_the_daemon():
+    def hung_up(command):
+        program = [sys.executable, "-c", HANG_UP_AT_IMPORT, command, "--help"]
+        return subprocess.run(program, capture_output=True).returncode
+
+    assert (hung_up("run"), hung_up("watch")) == (0, -signal.SIGHUP)
+
+
+@pytest.mark.parametrize("name", sorted(COMMANDS.keys() - PORTABLE))
+def test_on_windows_a_command_says_that_it_needs_linux(name, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["dlsm-live", name])
+    with monkeypatch.context() as patch:
+        patch.setattr("dlsm_live.cli.program.sys", SimpleNamespace(platform="win32"))
+        assert run_program() == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert f"`{name}` needs Linux" in line
+
+
+def test_every_public_name_can_be_imported():
+    assert all(getattr(dlsm_live, name) is not None for name in dlsm_live.__all__)
 
 
 @pytest.mark.parametrize(
