@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from dlsm_live.audio.mixing import Mixer, usable
 from dlsm_live.audio.resampling import Resampler
 from dlsm_live.audio.samples import (
     HIGHEST_RATE,
@@ -13,37 +14,26 @@ from dlsm_live.audio.samples import (
 )
 from dlsm_live.audio.samples import Floats as Floats
 from dlsm_live.engine.kernels.jit import entry_point
-from dlsm_live.model.parts import FAINTEST
+from dlsm_live.model.parts import RATE
 
 _USUAL_CHANNELS = 32  # up to here, a block may well have fewer frames than channels
-_LOUDEST = 1e5  # beyond any recording, even 16-bit counts saved as floats, and safe to square
+_FLOAT32 = np.dtype(np.float32)
+_SELF_DESCRIBING = frozenset(map(np.dtype, ("f4", "f8", "i2", "i4")))
 
 
 @entry_point
-def _mix(frames: Floats, mono: Floats) -> None:
-    channels = frames.shape[1]
-    scale = np.float32(1 / max(channels, 1))
-    for channel in range(channels):
-        for frame in range(len(mono)):
-            sample = frames[frame, channel] * scale
-            usable = (abs(sample) >= FAINTEST) & (abs(sample) <= _LOUDEST)  # false for NaN too
-            kept = sample if usable else np.float32(0)
-            mono[frame] = mono[frame] + kept if channel else kept
+def _copy_usable(samples: Floats, out: Floats) -> None:
+    for index in range(len(out)):
+        out[index] = usable(samples[index])
 
 
-def to_mono(block: ArrayLike) -> Floats:
-    """The mean of the channels, with full scale at 1, and zero for NaN or infinite samples."""
-    samples = to_float(as_samples(block))
-    frames = samples if samples.ndim == 2 else samples[:, None]
-    if not frames.flags.writeable:  # numba would compile again for a read-only array
-        frames = frames.copy()
-    mono = np.empty(len(frames), np.float32)
-    _mix(frames, mono)
-    return mono
+def to_mono(block: ArrayLike, rate: int = RATE) -> Floats:
+    """The mix of one whole piece of sound. A stream of blocks needs a Converter."""
+    return Converter(rate, rate).convert(block)
 
 
 class Converter:
-    """Mixes and resamples one stream."""
+    """Mixes and resamples one stream. Full scale is 1, and NaN or infinite samples become zero."""
 
     def __init__(self, from_rate: int, to_rate: int) -> None:
         if not LOWEST_RATE <= from_rate <= HIGHEST_RATE or from_rate % 1:
@@ -53,24 +43,52 @@ class Converter:
         from_rate = int(from_rate)
         self._rates = from_rate, to_rate
         self._resampler = None if from_rate == to_rate else Resampler(from_rate, to_rate)
-        self._channels = 1
-        self.convert(np.zeros(0, np.float32))  # compile now, not on the first sound
+        self._frame_shape: tuple[int, ...] = ()  # of the last block that was checked
+        # Compile now, not on the first sound.
+        self._mixer = Mixer(2, from_rate)
+        self.convert(np.zeros((0, 2), np.float32))
+        self.convert(np.zeros(0, np.float32))
 
     def check(self, block: ArrayLike) -> NDArray[np.generic]:
         """A user's block as an array with a row per frame. Refuses what would be misread."""
+        if (
+            type(block) is np.ndarray
+            and block.dtype in _SELF_DESCRIBING
+            and block.ndim
+            and block.shape[1:] == self._frame_shape
+        ):
+            return block
         samples = as_samples(block)
-        if samples.ndim == 2 and len(samples) and samples.shape[1] != self._channels:
-            if samples.shape[1] > min(max(len(samples), _USUAL_CHANNELS), MOST_CHANNELS):
+        if len(samples) and samples.shape[1:] != self._frame_shape:
+            if samples[0].size > min(max(len(samples), _USUAL_CHANNELS), MOST_CHANNELS):
                 raise ValueError(
                     f"expected (frames, channels), got {samples.shape}, which looks like "
                     "(channels, frames); pass block.T"
                 )
-            self._channels = samples.shape[1]
+            self._frame_shape = samples.shape[1:]
         return samples
 
     def convert(self, block: ArrayLike) -> Floats:
-        mono = to_mono(block)
-        return mono if self._resampler is None else self._resampler.resample(mono)
+        """Takes samples shaped (frames,) or (frames, channels)."""
+        if type(block) is np.ndarray and block.dtype in _SELF_DESCRIBING and 0 < block.ndim < 3:
+            samples: Floats = block if block.dtype is _FLOAT32 else to_float(block)
+        else:
+            samples = to_float(as_samples(block))
+        if not samples.flags.carray:  # numba would compile again for a strided or read-only one
+            samples = samples.copy()
+        if samples.ndim == 2:
+            channels = samples.shape[1]
+            if channels > 1:
+                if channels != self._mixer.channels:
+                    self._mixer = Mixer(channels, self._rates[0])
+                mono = self._mixer.mix(samples)
+                return self._resampler.resample(mono) if self._resampler else mono
+            samples = samples.ravel()
+        if self._resampler:
+            return self._resampler.resample(samples)
+        mono = np.empty(len(samples), np.float32)
+        _copy_usable(samples, mono)
+        return mono
 
     def frames_for(self, samples: int) -> int:
         """How many frames, from the stream's start, make this many samples."""

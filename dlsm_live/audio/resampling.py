@@ -9,6 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from dlsm_live.audio.mixing import usable
 from dlsm_live.engine.kernels.jit import entry_point
 from dlsm_live.engine.kernels.simd import (
     LANES,
@@ -40,21 +41,20 @@ def _filters(up: int, down: int) -> tuple[Floats, NDArray[np.int64]]:
 
 @entry_point
 def _filter(
-    rows: Floats, cycle: NDArray[np.int64], past: Floats, block: Floats, taken: int
-) -> Floats:
+    rows: Floats, cycle: NDArray[np.int64], past: Floats, block: Floats, out: Floats, taken: int
+) -> None:
     """`taken` counts the inputs so far within the cycle. `past` holds the newest of them."""
     up, down, taps = len(cycle) - 1, cycle[-1, 1], rows.shape[1]
     samples = np.empty(taps + len(block), np.float32)
     for index in range(taps):
-        samples[index] = past[index] if taken >= 0 or not len(block) else block[0]
+        samples[index] = past[index] if taken >= 0 or not len(block) else usable(block[0])
     for index in range(len(block)):
-        samples[np.uint64(taps + index)] = block[index]
+        samples[np.uint64(taps + index)] = usable(block[index])
     for index in range(taps):
         past[index] = samples[len(block) + index]
 
     taken = max(taken, 0)
     step = -(-taken * up // down)
-    out = np.empty(-(-(taken + len(block)) * up // down) - step, np.float32)
     origin = 1 - taken
     for index in range(len(out)):
         if step == up:
@@ -68,7 +68,6 @@ def _filter(
             )
         out[index] = total(low + high)
         step += 1
-    return out
 
 
 class Resampler:
@@ -76,13 +75,17 @@ class Resampler:
 
     def __init__(self, from_rate: int, to_rate: int) -> None:
         common = math.gcd(from_rate, to_rate)
-        self._down = from_rate // common
-        self._rows, self._cycle = _filters(to_rate // common, self._down)
+        self._up, self._down = to_rate // common, from_rate // common
+        self._rows, self._cycle = _filters(self._up, self._down)
         self._past = np.zeros(self._rows.shape[1], np.float32)
         self._taken = -1  # until the first sample, which also fills the past: DC makes no click
 
     def resample(self, block: Floats) -> Floats:
-        out = _filter(self._rows, self._cycle, self._past, block, self._taken)
-        if len(block):
-            self._taken = (max(self._taken, 0) + len(block)) % self._down
+        up, down, taken = self._up, self._down, self._taken
+        before = taken if taken > 0 else 0
+        after = before + len(block)
+        out = np.empty(-before * up // down - -after * up // down, np.float32)
+        _filter(self._rows, self._cycle, self._past, block, out, taken)
+        if after:
+            self._taken = after % down
         return out

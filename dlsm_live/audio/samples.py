@@ -9,6 +9,7 @@ Floats = NDArray[np.float32]
 
 LOWEST_RATE, HIGHEST_RATE = 1_000, 768_000
 MOST_CHANNELS = 1024
+_STEPS = {size: np.array(2.0 ** (1 - 8 * size), np.float32) for size in (1, 2, 4, 8)}
 
 
 def to_float(samples: NDArray[np.generic]) -> Floats:
@@ -17,7 +18,7 @@ def to_float(samples: NDArray[np.generic]) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
             return np.ascontiguousarray(samples, np.float32)
     scaled = samples.astype(np.float32, order="C")
-    scaled *= 2.0 ** (1 - 8 * samples.itemsize)
+    scaled *= _STEPS[samples.itemsize]
     if samples.dtype.kind == "u":
         scaled -= 1
     return scaled
