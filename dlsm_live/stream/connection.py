@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Literal
 
@@ -10,12 +10,14 @@ import zmq
 
 from dlsm_live.errors import UsageError
 from dlsm_live.stream.keys import KeyPair
+from dlsm_live.stream.lookup import Lookup
 from dlsm_live.stream.messages import DEFAULT_ENDPOINT, Message, decode
 
 ConnectionState = Literal["waiting", "connected", "refused", "foreign"]
 
 BACKLOG = 20_000
 RETRY_SECONDS = 1.0
+_READABLE = int(zmq.POLLIN)  # Arithmetic on the flag itself is slow.
 _STATE_AFTER: dict[int, ConnectionState] = {
     zmq.EVENT_CLOSED: "waiting",
     zmq.EVENT_DISCONNECTED: "waiting",
@@ -27,14 +29,21 @@ _STATE_AFTER: dict[int, ConnectionState] = {
 
 
 class Connection:
+    _tried: float
+    _address: str | None  # As it was dialled.
+
     def __init__(
         self,
         context: zmq.Context[zmq.Socket[bytes]],
         endpoint: str,
         topics: Iterable[str],
         keys: tuple[bytes, KeyPair] | None,
+        wake: Callable[[], None],
     ) -> None:
-        """`keys` are the daemon's public key and our own pair. No topics means all."""
+        """`keys` are the daemon's public key and our own pair. No topics means all.
+
+        `wake` is called on another thread when `mend` has something to do.
+        """
         self.endpoint = endpoint
         self.state: ConnectionState = "waiting"
         self.socket = context.socket(zmq.SUB)
@@ -53,7 +62,13 @@ class Connection:
         self.monitor = context.socket(zmq.PAIR)
         self.monitor.rcvhwm = 0  # A full monitor would block ZeroMQ's own thread.
         self.monitor.connect(address)
+        self.lookup = Lookup(endpoint, wake)
+        self.lookup.refresh()
         self._dial()
+
+    @property
+    def has_more(self) -> bool:
+        return _is_readable(self.socket)
 
     def read(self, limit: int) -> list[Message]:
         """The messages that have arrived, without waiting."""
@@ -69,21 +84,30 @@ class Connection:
         return messages
 
     def update_state(self) -> None:
-        while self.monitor.poll(0):
+        while _is_readable(self.monitor):
             # pyzmq's parser for these would import asyncio, and slow every start.
             event = int.from_bytes(self.monitor.recv_multipart()[0][:2], sys.byteorder)
             if not (self.state == "refused" and event == zmq.EVENT_DISCONNECTED):
                 self.state = _STATE_AFTER[event]
 
-    def retry_if_refused(self) -> None:
-        """ZeroMQ gives up after a refusal, but the daemon may be given our key later."""
-        if self.state == "refused" and time.monotonic() > self._dialled + RETRY_SECONDS:
+    def mend(self) -> bool:
+        """Dial again if that may help, and say whether it did so."""
+        is_overdue = time.monotonic() > self._tried + RETRY_SECONDS
+        if is_overdue and self.state == "waiting":  # The daemon may have a new address.
+            self._tried = time.monotonic()
+            self.lookup.refresh()
+        has_moved = self.lookup.address != self._address and self.state in ("waiting", "refused")
+        # ZeroMQ gives up after a refusal, but the daemon may be given our key later.
+        if has_moved or (is_overdue and self.state == "refused"):
             self.reconnect()
+            return True
+        return False
 
     def reconnect(self) -> None:
         """Start again, dropping whatever is on its way."""
-        with suppress(zmq.ZMQError):
-            self.socket.disconnect(self.endpoint)
+        if self._address is not None:
+            with suppress(zmq.ZMQError):
+                self.socket.disconnect(self._address)
         self._dial()
 
     def close(self) -> None:
@@ -92,12 +116,17 @@ class Connection:
         self.monitor.close(linger=0)
 
     def _dial(self) -> None:
-        self._dialled = time.monotonic()
+        self._tried, self._address = time.monotonic(), self.lookup.address
         try:
-            self.socket.connect(self.endpoint)
+            if self._address is not None:
+                self.socket.connect(self._address)
         except zmq.ZMQError, UnicodeError:
             self.close()
             raise UsageError(
                 f"cannot connect to {self.endpoint}: an endpoint looks like "
                 f"{DEFAULT_ENDPOINT} or ipc:///path/to/socket"
             ) from None
+
+
+def _is_readable(socket: zmq.Socket[bytes]) -> bool:
+    return bool(int(socket.get(zmq.EVENTS)) & _READABLE)

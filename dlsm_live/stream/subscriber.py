@@ -5,16 +5,20 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import zmq
 
 from dlsm_live.errors import UsageError
-from dlsm_live.stream.connection import BACKLOG, RETRY_SECONDS, Connection, ConnectionState
+from dlsm_live.stream.connection import BACKLOG, Connection, ConnectionState
 from dlsm_live.stream.keys import read_public_key, read_secret_key
 from dlsm_live.stream.messages import DEFAULT_ENDPOINT, TOPICS, Message
+from dlsm_live.stream.readiness import Readiness
 
 _BATCH = 256  # Read from one daemon before the next has its turn.
+_MEND_SECONDS = 0.5
+# A name that is found this quickly is dialled before the first receive.
+_QUICK_LOOKUP_SECONDS = 0.05
 
 
 class Subscriber:
@@ -64,14 +68,19 @@ class Subscriber:
         self._pending: deque[tuple[str, Message]] = deque()
         self._last_seen: dict[tuple[str, str, type], Message] = {}
         self._context = zmq.Context()
-        self._poller = zmq.Poller()
+        self._readiness = Readiness[Connection]()
         self._connections: list[Connection] = []
         try:
             for endpoint in endpoints:
-                connection = Connection(self._context, endpoint, topics, keys.get(endpoint))
+                connection = Connection(
+                    self._context, endpoint, topics, keys.get(endpoint), self._readiness.wake
+                )
                 self._connections.append(connection)
-                self._poller.register(connection.socket, zmq.POLLIN)
-                self._poller.register(connection.monitor, zmq.POLLIN)
+                self._readiness.watch(connection, connection.socket, connection.monitor)
+            deadline = time.monotonic() + _QUICK_LOOKUP_SECONDS
+            for connection in self._connections:
+                connection.lookup.wait(deadline - time.monotonic())
+            self._mend()
         except BaseException:
             self.close()
             raise
@@ -84,27 +93,23 @@ class Subscriber:
     def receive(self, timeout: float | None = None) -> Message:
         """The next message. A timeout given here replaces the subscriber's own."""
         if self._newest_only or not self._pending:
-            for milliseconds in self._waits(timeout):
-                self._collect(self._poller.poll(milliseconds))
+            for seconds in self._waits(timeout):
+                self._collect(seconds)
         return self._deliver()
 
     async def receive_async(self, timeout: float | None = None) -> Message:
         """Like `receive`, for asyncio. Cancelling it loses no message."""
         if self._newest_only or not self._pending:
-            import zmq.asyncio
-
-            poller = zmq.asyncio.Poller()
-            for socket, events in self._poller.sockets:
-                poller.register(socket, events)
-            for milliseconds in self._waits(timeout):
-                await poller.poll(milliseconds)
-                self._collect(self._poller.poll(0))
+            for seconds in self._waits(timeout):
+                await self._readiness.wait_async(seconds)
+                self._collect(0)
         return self._deliver()
 
     def close(self) -> None:
         while self._connections:
             self._connections.pop().close()
         self._pending.clear()
+        self._readiness.close()
         self._context.term()
 
     def __enter__(self) -> Self:
@@ -135,32 +140,39 @@ class Subscriber:
             raise StopAsyncIteration
         return await self.receive_async()
 
-    def _waits(self, timeout: float | None) -> Iterator[int]:
-        """Milliseconds to poll for, again and again until a message is pending."""
+    def _waits(self, timeout: float | None) -> Iterator[float]:
+        """Seconds to wait for, again and again until a message is pending."""
         timeout = self.timeout if timeout is None else timeout
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         while not self._context.closed:
             left = 0 if self._pending else max(0, deadline - time.monotonic())
-            yield math.ceil(1000 * min(left, RETRY_SECONDS))
+            yield min(left, _MEND_SECONDS)
             if self._pending:
                 return
             if time.monotonic() >= deadline:
                 raise TimeoutError(f"no message from {', '.join(self.connections)} in {timeout} s")
         raise ValueError("the subscriber is closed")
 
-    def _collect(self, events: list[tuple[Any, int]]) -> None:
-        ready = dict(events)
+    def _mend(self) -> None:
+        self._mend_at = time.monotonic() + _MEND_SECONDS
         for connection in self._connections:
-            if connection.monitor in ready:
-                connection.update_state()
-            connection.retry_if_refused()
-            if connection.socket in ready:
-                messages = connection.read(BACKLOG if self._newest_only else _BATCH)
-                if self._newest_only and len(messages) >= BACKLOG // 2:
-                    # The queue may have been full, and then even its last message is old.
-                    connection.reconnect()
-                else:
-                    self._pending.extend((connection.endpoint, message) for message in messages)
+            if connection.mend():
+                self._readiness.look_again(connection)
+
+    def _collect(self, seconds: float) -> None:
+        ready, woken = self._readiness.take(seconds)
+        limit = BACKLOG if self._newest_only else _BATCH
+        for connection in ready:
+            connection.update_state()
+            messages = connection.read(limit)
+            if self._newest_only and len(messages) >= BACKLOG // 2:
+                connection.reconnect()  # The queue may have been full: even its last one is old.
+            else:
+                self._pending.extend((connection.endpoint, message) for message in messages)
+            if connection.has_more:
+                self._readiness.look_again(connection)
+        if woken or time.monotonic() >= self._mend_at:
+            self._mend()
         if self._newest_only:
             self._pending = deque({_series(*item): item for item in self._pending}.values())
 

@@ -1,6 +1,9 @@
 import asyncio
+import selectors
+import socket
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 
 import pytest
@@ -66,6 +69,31 @@ def test_it_waits_for_a_daemon_and_follows_it_across_a_restart():
                 assert stream.receive().run == run
 
 
+def test_a_name_is_looked_up_aside_and_again_when_its_daemon_has_moved(daemon, monkeypatch):
+    answered, address, real = threading.Event(), ["127.0.0.1"], socket.getaddrinfo
+
+    def resolver(host, *arguments):
+        assert host == b"slow.invalid"
+        answered.wait(DEADLINE)
+        return real(address[0], *arguments)
+
+    monkeypatch.setattr(socket, "getaddrinfo", resolver)
+    port = free_endpoint().rpartition(":")[2]
+    named = f"tcp://slow.invalid:{port}"
+    with Subscriber([named, daemon.endpoint], timeout=DEADLINE) as stream:
+        daemon.await_subscriptions()
+        daemon.send(event())
+        assert (stream.receive(), state_of(stream)) == (event(), "waiting")
+        answered.set()
+        for address[0] in ("127.0.0.1", "127.0.0.2"):
+            wait_until(lambda: state_of(stream) == "waiting")
+            with fake_daemon(f"tcp://{address[0]}:{port}") as moved:
+                wait_until(lambda: state_of(stream) == "connected")
+                moved.await_subscriptions()
+                moved.send(event())
+                assert (stream.receive(), stream.last_endpoint) == (event(), named)
+
+
 def test_a_timeout_names_the_endpoint_and_the_stream_goes_on(daemon):
     with Subscriber(daemon.endpoint, timeout=0.01) as stream:
         with pytest.raises(TimeoutError, match=daemon.endpoint):
@@ -113,7 +141,10 @@ def test_newest_only_starts_afresh_when_its_queue_may_have_overflowed(daemon, mo
         assert stream.receive(DEADLINE).seq == 7
 
 
-def test_asyncio_iterates_times_out_and_loses_nothing_to_a_cancel(daemon):
+@pytest.mark.parametrize("selector", [selectors.DefaultSelector, selectors.SelectSelector])
+def test_asyncio_iterates_times_out_and_loses_nothing_to_a_cancel(daemon, monkeypatch, selector):
+    monkeypatch.setattr(selectors, "DefaultSelector", selector)  # Windows has only the second.
+
     async def follow():
         async with Subscriber(daemon.endpoint, timeout=DEADLINE) as stream:
             with pytest.raises(TimeoutError):
@@ -151,7 +182,7 @@ def test_it_loads_nothing_heavy_and_need_not_be_closed():
 import sys
 from dlsm_live import Subscriber
 stream = Subscriber({free_endpoint()!r})
-print(*{{"numba", "numpy", "sounddevice", "av", "rich"}} & set(sys.modules))
+print(*{{"numba", "numpy", "sounddevice", "av", "rich", "asyncio", "termios"}} & set(sys.modules))
 """
     output = subprocess.check_output([sys.executable, "-c", script], text=True, timeout=DEADLINE)
     assert output.strip() == ""
