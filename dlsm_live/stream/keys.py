@@ -4,17 +4,18 @@ import logging
 import os
 import re
 from collections.abc import Iterable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import zmq
 
 from dlsm_live.errors import DlsmError, UsageError
+from dlsm_live.small_files import read_small_text
 
 PUBLIC_SUFFIX = ".key"
 SECRET_SUFFIX = ".key_secret"
-_KEY_LINE = r"""^\s*%s-key\s*=\s*["']([0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%%$#]{40})["']"""
-_LONGEST_FILE = 1 << 16
+_KEY_LINE = r"""^[ \t]*%s-key\s*=\s*["']([0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%%$#]{40})["']"""
 
 _log = logging.getLogger("dlsm_live")
 
@@ -31,7 +32,7 @@ def new_key_pair() -> KeyPair:
 
 
 def make_keys(name: str | Path) -> tuple[Path, Path]:
-    """Write a new public and secret file, and return their paths. Never overwrites."""
+    """Write a new public and secret file, both or neither, and return their paths."""
     public_path, secret_path = Path(f"{name}{PUBLIC_SUFFIX}"), Path(f"{name}{SECRET_SUFFIX}")
     for path in (public_path, secret_path):
         if os.path.lexists(path):
@@ -39,12 +40,23 @@ def make_keys(name: str | Path) -> tuple[Path, Path]:
     keys = new_key_pair()
     public = f'curve\n    public-key = "{keys.public.decode()}"\n'
     secret = f'{public}    secret-key = "{keys.secret.decode()}"\n'
+    files = (
+        (secret_path, f"# A secret CURVE key: keep it to yourself.\n{secret}", 0o600),
+        (public_path, f"# A public CURVE key: give it to the other side.\n{public}", 0o644),
+    )
     try:
         secret_path.parent.mkdir(parents=True, exist_ok=True)
-        _create(secret_path, f"# A secret CURVE key: keep it to yourself.\n{secret}", 0o600)
-        _create(public_path, f"# A public CURVE key: give it to the other side.\n{public}", 0o644)
+        with ExitStack() as undo:
+            for path, text, mode in files:
+                descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+                undo.callback(path.unlink)
+                with os.fdopen(descriptor, "w") as file:
+                    file.write(text)
+                    file.flush()
+                    os.fsync(descriptor)  # Some file systems admit only now that they are full.
+            undo.pop_all()
     except OSError as error:
-        raise DlsmError(f"cannot write {error.filename}: {error.strerror}") from None
+        raise DlsmError(f"cannot write {error.filename or path}: {error.strerror}") from None
     return public_path, secret_path
 
 
@@ -60,23 +72,31 @@ def read_secret_key(path: str | Path) -> KeyPair:
 def read_allowed_clients(paths: str | Path | Iterable[str | Path]) -> frozenset[bytes]:
     """The public keys in some files, and in the `*.key` files of some folders."""
     keys: set[bytes] = set()
-    for path in map(Path, [paths] if isinstance(paths, str | Path) else paths):
-        files = list(path.glob(f"[!.]*{PUBLIC_SUFFIX}")) if os.path.isdir(path) else [path]  # noqa: PTH112 (Path's can raise)
+    for path in [paths] if isinstance(paths, str | Path) else paths:
+        files = _key_files(Path(path))
         if not files:  # No error, or the last key could not be withdrawn by a reload.
             _log.warning("%s holds no %s file, so it lets no client in", path, PUBLIC_SUFFIX)
         keys.update(map(read_public_key, files))
     return frozenset(keys)
 
 
-def _create(path: Path, text: str, mode: int) -> None:
-    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "w") as file:
-        file.write(text)
+def read_remaining_clients(paths: Iterable[str]) -> frozenset[bytes]:
+    """Like `read_allowed_clients`, but a file that is gone or unreadable merely admits nobody."""
+    keys = set()
+    for path in paths:
+        for file in _key_files(Path(path)):
+            with suppress(UsageError):
+                keys.add(read_public_key(file))
+    return frozenset(keys)
+
+
+def _key_files(path: Path) -> list[Path]:
+    return list(path.glob(f"[!.]*{PUBLIC_SUFFIX}")) if path.is_dir() else [path]
 
 
 def _read_key(path: str | Path, kind: str, suffix: str) -> bytes:
     try:
-        with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
-            match = re.search(_KEY_LINE % kind, file.read(_LONGEST_FILE), re.MULTILINE)
+        match = re.search(_KEY_LINE % kind, read_small_text(path, "replace"), re.MULTILINE)
     except OSError as error:
         raise UsageError(f"cannot read the key {path}: {error.strerror}") from None
     if match is None:

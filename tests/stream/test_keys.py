@@ -1,3 +1,6 @@
+import os
+import resource
+
 import pytest
 import zmq.auth
 
@@ -23,6 +26,15 @@ def test_keys_never_overwrites(tmp_path):
     assert secret.read_bytes() == before
 
 
+def test_keys_that_cannot_be_written_whole_leave_nothing(tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+    line = error_line(run_cli("keys", tmp_path / "me", preexec_fn=limit))
+    assert f"cannot write {tmp_path}/me.key_secret" in line
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_certificate_from_zeromq_saved_on_windows_is_read(tmp_path):
     original, _ = zmq.auth.create_certificates(tmp_path, "theirs")
     saved = tmp_path / "saved.key"
@@ -36,6 +48,10 @@ def test_the_wrong_file_is_named(tmp_path, caplog):
         read_secret_key(public)
     with pytest.raises(UsageError, match=r"cannot read the key .*absent"):
         read_public_key(tmp_path / "absent")
+    public.unlink()
+    os.mkfifo(public)
+    with pytest.raises(UsageError, match="it is a pipe"):
+        read_allowed_clients(tmp_path)
     public.unlink()
     assert read_allowed_clients(tmp_path) == set()
     assert "lets no client in" in caplog.text
