@@ -5,8 +5,10 @@ or a dict of them, is a table in the file. A field that is a list also takes a s
 """
 
 import os
+import re
 import tomllib
 from collections.abc import Callable, Collection, Container, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,6 +19,8 @@ from msgspec import Meta, Struct, inspect
 
 from dlsm_live.errors import UsageError
 from dlsm_live.small_files import read_small_text
+
+_LONGEST_VALUE_LINES = 2000
 
 Text = Annotated[str, Meta(max_length=4096, pattern="^[^\\0]+$")]
 
@@ -51,6 +55,20 @@ def load[S: Struct](
     if from_flags.keys() & one_choice:
         from_file = {key: value for key, value in from_file.items() if key not in one_choice}
     return _built(kind, from_file | from_flags, "")
+
+
+def salvage(kind: type[Struct], file: Path, key: str) -> Any:
+    """One top-level value from a file that is wrong elsewhere, or None if it cannot be told."""
+    with suppress(OSError, UsageError):
+        text = read_small_text(file, "replace")
+        start = re.search(rf"""^[ \t]*["']?{re.escape(key)}["']?[ \t]*=""", text, re.MULTILINE)
+        lines = text[start.start() :].splitlines() if start else []
+        for count, line in enumerate(lines[:_LONGEST_VALUE_LINES], 1):
+            if count == 1 or "]" in line:
+                with suppress(ValueError, RecursionError):
+                    value = tomllib.loads("\n".join(lines[:count]))[key]
+                    return _value(_fields(kind)[key], value, key, file.parent)
+    return None
 
 
 def _read(file: Path) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import faulthandler
 import os
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -35,22 +35,30 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 
 def silence_libraries() -> None:
     """ALSA and PortAudio write straight to descriptor 2, at every attempt to open a device."""
-    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
+    _keep_stderr()
     with open(os.devnull, "w") as nowhere:  # noqa: PTH123
         os.dup2(nowhere.fileno(), 2)
-    faulthandler.enable(sys.stderr)  # A crash inside a library still leaves a trace.
+
+
+def _keep_stderr() -> None:
+    """sounddevice points descriptor 2 at nothing while PortAudio starts, which may be for ever."""
+    if sys.stderr.fileno() == 2:
+        sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
+        faulthandler.enable(sys.stderr)  # A crash inside a library still leaves a trace.
 
 
 @contextmanager
-def exit_at_end() -> Iterator[None]:
+def exit_at_end(report: Callable[[object], None] = warn) -> Iterator[None]:
     """End the process with the block. A normal exit closes PortAudio, which can hang for good."""
+    _keep_stderr()
     code = 1
     try:
         yield
         code = 0
     except DlsmError as error:
         code = error.exit_code
-        warn(error)
+        silence_libraries()  # The cause is the last line, where `listen` looks for it.
+        report(error)
     except KeyboardInterrupt:
         code = 130
     except Exception:

@@ -31,9 +31,9 @@ class Health:
         self._listener = listener
         self._sent: Counter[str] = Counter()
 
-    def outline(self, problem: str) -> list[tuple[State, str | None]]:
-        """Each source's state and open event. A change in these is published at once."""
-        return [(self._state(ear, problem), ear.classifier.active) for ear in self._listener.ears]
+    def outline(self, problem: str) -> list[tuple[State, list[str]]]:
+        """Each source's state and open events. A change in these is published at once."""
+        return [(self._state(ear, problem), ear.classifier.playing) for ear in self._listener.ears]
 
     def statuses(self, capture: Capture, problem: str) -> list[Status]:
         listener = self._listener
@@ -80,7 +80,7 @@ class Health:
 def _reason(ear: Ear, state: State) -> str:
     if state == "no_signal":
         return _NO_SIGNAL
-    if ear.classifier.active:
+    if ear.classifier.playing:
         return ""
     return _NOTHING_DETECTED.get(ear.label, "the sound has not lasted long enough for an event")
 

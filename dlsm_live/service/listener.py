@@ -11,6 +11,8 @@ from dlsm_live.audio.levels import Levels
 from dlsm_live.errors import UsageError
 from dlsm_live.listening.classifier import Classifier
 from dlsm_live.model.parts import HOP, RATE, Model
+from dlsm_live.service.clip_folder import ClipFolder
+from dlsm_live.service.clips import Clips
 from dlsm_live.service.settings import Settings
 from dlsm_live.stream.messages import Message, TickTiming
 
@@ -29,9 +31,13 @@ class Ear:
 
 class Listener:
     def __init__(
-        self, settings: Settings, model: Model, send: Callable[[Iterable[Message]], None]
+        self,
+        settings: Settings,
+        model: Model,
+        send: Callable[[Iterable[Message]], None],
+        folder: ClipFolder | None = None,
     ) -> None:
-        self.settings, self.model = settings, model
+        self.clips = Clips()
         self.ears: list[Ear] = []
         self.rate, self.channels = RATE, 0
         self.levels = Levels(0)
@@ -40,7 +46,7 @@ class Listener:
         # A source that goes and comes back carries on counting its messages.
         self._known: dict[str, Classifier] = {}
         self._ticks = self._ticks_reported = self._busy = self._worst = 0.0
-        self._restart(0.0)
+        self.configure(settings, model, folder)
 
     @property
     def frames_needed(self) -> int:
@@ -54,8 +60,10 @@ class Listener:
         tick = math.ceil(HOP * self.rate / RATE)
         return min(due - tick if due > tick else due, MAX_BLOCK_SAMPLES // self.channels)
 
-    def configure(self, settings: Settings, model: Model) -> None:
+    def configure(self, settings: Settings, model: Model, folder: ClipFolder | None) -> None:
+        self.flush()
         self.settings, self.model = settings, model
+        self.clips.configure(folder, settings.max_clip_seconds)
         self._restart(0.0)
 
     def hear(self, block: Block) -> None:
@@ -65,11 +73,12 @@ class Listener:
             check_channel(self.settings, self.channels)
             self.levels = Levels(self.channels)
             self._restart(block.gap)
+        self.clips.hear(samples)
         began = time.perf_counter()
         for ear in self.ears:
             heard = samples if ear.channel is None else samples[:, ear.channel]
             if messages := ear.classifier.process(heard, block.end_time):
-                self._send(messages)
+                self._send(self.clips.marked(messages, ear.channel))
                 ear.label = messages[-1].label if messages[-1].topic != "event" else ear.label
         busy = (time.perf_counter() - began) / len(self.ears)
         ticks = len(samples) * RATE / (self.rate * HOP)
@@ -81,7 +90,7 @@ class Listener:
     def flush(self) -> None:
         """The audio has ended or broken: end every open event."""
         for ear in self.ears:
-            self._send(ear.classifier.flush())
+            self._send(self.clips.marked(ear.classifier.flush(), ear.channel))
             ear.label = None
 
     def read_timing(self) -> TickTiming:
@@ -98,6 +107,7 @@ class Listener:
     def _restart(self, gap: float) -> None:
         self.flush()
         offset = gap + (self.ears[0].classifier.offset if self.ears else 0.0)
+        self.clips.restart(self.rate, offset)
         self.ears = [Ear(self._fresh(name, offset), channel) for name, channel in self._sources()]
 
     def _sources(self) -> list[tuple[str, int | None]]:

@@ -8,9 +8,10 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
+from dlsm_live.audio.raw import FORMATS, Raw
 from dlsm_live.errors import UsageError
 from dlsm_live.model.bundled import BUNDLED
-from dlsm_live.settings_file import FromText, IsPath, Text, load
+from dlsm_live.settings_file import FromText, IsPath, Text, load, salvage
 from dlsm_live.stream.messages import DEFAULT_ENDPOINT
 from dlsm_live.stream.publisher import Access
 
@@ -24,12 +25,21 @@ def _channel_choice(text: str) -> int | str:
     return int(text) if text.isdecimal() and len(text) < 9 else text.lower()
 
 
+def _raw_format(text: str) -> str:
+    return text.lower().replace("_", "")  # arecord writes S16_LE.
+
+
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """Each field's description completes the sentence "It must be ..."."""
 
     device: Annotated[Text | None, Meta(description="a device's name, in quotes")] = None
     input: Annotated[
         Text | None, Meta(description='a file, or "-"'), IsPath(unless=(STANDARD_INPUT,))
+    ] = None
+    raw: Annotated[
+        Annotated[str, Meta(pattern=f"^({'|'.join(FORMATS)})$")] | None,
+        Meta(description=f"one of {', '.join(FORMATS)}"),
+        FromText(_raw_format),
     ] = None
     channel: Annotated[
         ChannelChoice,
@@ -58,6 +68,16 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     ] = ()
     unencrypted: Annotated[bool, Meta(description="true or false")] = False
     wait_for_subscriber: Annotated[bool, Meta(description="true or false")] = False
+    clips: Annotated[Text | None, Meta(description="a folder, in quotes"), IsPath()] = None
+    max_clip_seconds: Annotated[float, Meta(ge=1, le=3600, description="1 to 3600")] = 60.0
+    max_clips_mb: Annotated[float, Meta(ge=0.1, le=1e7, description="0.1 to 10000000")] = 500.0
+
+    @property
+    def replay(self) -> tuple[str | None, Raw | None]:
+        """What decides how the input is opened: its name, and its format if it has no header."""
+        if self.raw and self.sample_rate:
+            return self.input, Raw(self.raw, self.sample_rate, self.channels or 1)
+        return self.input, None
 
     @property
     def microphone(self) -> tuple[str | None, int | None, int | None, int | None]:
@@ -74,9 +94,27 @@ def load_settings(file: Path | None, flags: Mapping[str, Any]) -> Settings:
     settings = load(Settings, file, flags, one_choice=("device", "input"))
     if settings.device and settings.input:
         raise UsageError("give either a device or an input, not both")
+    if "device" in flags and "raw" not in flags:  # The file's format goes with the file's input.
+        settings = msgspec.structs.replace(settings, raw=None)
+    if settings.raw and not settings.input:
+        raise UsageError("--raw describes a file or a pipe; give --input too, as in `--input -`")
+    if settings.raw and not settings.sample_rate:
+        raise UsageError("raw samples do not state their rate; give --sample-rate with --raw")
     if bool(settings.key) != bool(settings.allow):
         raise UsageError(
             "an encrypted stream needs both --key (the daemon's secret key) and --allow "
             "(its subscribers' public keys); `dlsm-live keys` makes them"
         )
     return settings
+
+
+def still_allowed(file: Path | None, flags: Mapping[str, Any], old: Settings) -> tuple[str, ...]:
+    """What `allow` is now, as far as settings that were refused can tell."""
+    if file is None or "allow" in flags:
+        return old.allow
+    try:
+        new = load(Settings, file, flags)
+    except UsageError:
+        allow: tuple[str, ...] | None = salvage(Settings, file, "allow")
+        return old.allow if allow is None else allow
+    return new.allow if new.key or new.allow else old.allow

@@ -15,13 +15,18 @@ import zmq
 from dlsm_live.errors import DlsmError, UsageError
 
 IPC = "ipc://"
+_ALIASES = {"localhost": "127.0.0.1", "lo": "127.0.0.1", "*": "0.0.0.0"}
+
+
+class EndpointInUse(DlsmError):
+    pass
 
 
 def is_local(endpoint: str) -> bool:
     """Whether only this machine can reach it. Refuses what is not an endpoint."""
     if endpoint.startswith(IPC) and endpoint != IPC and endpoint.isprintable():
         return True
-    host, _, port = endpoint.removeprefix("tcp://").rpartition(":")
+    host, port = _host_and_port(endpoint)
     # ZeroMQ would take a port past 65535 modulo 65536.
     is_port = port == "*" or (port.isdecimal() and len(port) <= 5 and int(port) <= 65535)
     if not (endpoint.startswith("tcp://") and host and is_port and endpoint.isprintable()):
@@ -31,7 +36,24 @@ def is_local(endpoint: str) -> bool:
     try:
         return ipaddress.ip_address(host.strip("[]")).is_loopback
     except ValueError:
-        return host in ("localhost", "lo")
+        return False
+
+
+def overlap(one: str, other: str) -> bool:
+    """Whether binding one of these endpoints stands in the way of binding the other."""
+    if one.startswith(IPC) or other.startswith(IPC):
+        paths = {os.path.realpath(endpoint.removeprefix(IPC)) for endpoint in (one, other)}
+        return len(paths) == 1
+    hosts, ports = map(set, zip(_host_and_port(one), _host_and_port(other), strict=True))
+    if len(ports) > 1 or ports & {"*", "0"}:
+        return False
+    has_ipv6 = any(host.startswith("[") for host in hosts)
+    return len(hosts) == 1 or "[::]" in hosts or ("0.0.0.0" in hosts and not has_ipv6)
+
+
+def _host_and_port(endpoint: str) -> tuple[str, str]:
+    host, _, port = endpoint.removeprefix("tcp://").rpartition(":")
+    return _ALIASES.get(host, host), port
 
 
 def bind(publisher: zmq.Socket[bytes], endpoint: str) -> str:
@@ -43,7 +65,7 @@ def bind(publisher: zmq.Socket[bytes], endpoint: str) -> str:
             publisher.bind(endpoint.replace("tcp://localhost:", "tcp://127.0.0.1:"))
     except (OSError, zmq.ZMQError) as error:
         if error.errno == errno.EADDRINUSE:
-            raise DlsmError(
+            raise EndpointInUse(
                 f"{endpoint} is in use, perhaps by another dlsm-live; "
                 "stop that, or choose another endpoint with --bind"
             ) from None

@@ -14,15 +14,6 @@ from tests.helpers import DEADLINE, error_line, free_endpoint, run_cli, wait_unt
 from tests.tools.daemons import Reader, daemon, resources
 
 
-def reload(live):
-    """Returns the log line about it."""
-    before = len(live.log)
-    live.process.send_signal(signal.SIGHUP)
-    line = wait_until(lambda: [line for line in live.log[before:] if "reloaded" in line])[0]
-    live.catch_up()
-    return line
-
-
 def test_a_reload_changes_the_model_and_a_bad_one_changes_nothing(tmp_path, long_flute):
     settings, model = tmp_path / "settings.toml", tmp_path / "mine.npz"
     shutil.copy(bundled_folder("models") / "default.npz", model)
@@ -30,17 +21,17 @@ def test_a_reload_changes_the_model_and_a_bad_one_changes_nothing(tmp_path, long
     with daemon("--input", long_flute, "--config", settings) as live:
         assert "other" in live.until("status", active="flute", source="studio")["labels"]
         model.write_bytes(model.read_bytes()[:1000])
-        assert "not reloaded" in reload(live)
+        assert "not reloaded" in live.reload()
         too_long = f'model = "{"x" * 300}"'
         for bad in ('modle = "paper"', "model = paper", "channel = 2", 'key = "none"', too_long):
             settings.write_text(bad)
-            assert "not reloaded" in reload(live)
+            assert "not reloaded" in live.reload()
         live.until("window", label="flute", source="studio")
         assert len(live.seen("event")) == 1
 
         shutil.copy(bundled_folder("models") / "paper.npz", model)
         settings.write_text('model = "mine.npz"\nname = "studio"\ngate_db = -1')
-        assert "not" not in reload(live)
+        assert "not" not in live.reload()
         assert live.until("status", gate_db=-1)["labels"] == ["bass", "flute"]
         assert live.seen("event")[-1]["state"] == "end"
         live.until("window", label="silence")
@@ -55,14 +46,14 @@ def test_a_reload_adds_an_endpoint_without_a_gap_and_can_drop_one(tmp_path, long
         live.until("snapshot")
         settings.write_text(f'bind = ["{first}", "{second}"]')
         with socket.create_server(("127.0.0.1", int(second.rpartition(":")[2]))):
-            assert "in use" in reload(live)
+            assert "in use" in live.reload()
         live.until("snapshot")
-        reload(live)
+        live.reload()
         with Reader(second) as reader:
             assert reader.until("snapshot")["run"] == live.until("event", state="start")["run"]
             live.until("status", active="flute")
             settings.write_text(f'bind = "{second}"')
-            reload(live)
+            live.reload()
             reader.catch_up()
             reader.until("snapshot")
         live.catch_up()
@@ -78,12 +69,12 @@ def test_reloads_change_the_device_and_leak_nothing(tmp_path, mic):
         live.until("snapshot")
         for device in ["left", "right"] * 6:
             settings.write_text(f'device = "{device}"')
-            reload(live)
+            live.reload()
             live.until("status", device=device)
             live.until("snapshot")
             usage.append(resources(live.process.pid))
         settings.write_text('device = "right"\nchannel = 99')
-        assert "not reloaded" in reload(live)
+        assert "not reloaded" in live.reload()
         live.until("snapshot")
         live.stop()
     # The least of several, since a named source is probed now and then through a second stream.
@@ -154,3 +145,19 @@ def test_bad_files_get_one_line_and_bad_settings_exit_2(tmp_path):
     assert "notes.txt" in error_line(run_cli("run", "--input", text, *local))
     assert "notes.txt" in error_line(run_cli("run", "--input", text, "--model", text, *local))
     assert "missing.npz" in error_line(run_cli("run", "--input", text, "--config", text, *local), 2)
+
+
+@pytest.mark.slow
+def test_verbose_keeps_the_fatal_line_while_portaudio_has_descriptor_2(tmp_path):
+    """sounddevice hides descriptor 2 during its start, and that start may never end."""
+    (tmp_path / "sounddevice.py").write_text(
+        "import os, time\nos.dup2(os.open(os.devnull, os.O_WRONLY), 2)\ntime.sleep(1000)"
+    )
+    impatient = (
+        "import dlsm_live.audio.microphone as m; m.HUNG_SECONDS = 2; "
+        "from dlsm_live.cli.main import main; main()"
+    )
+    env = os.environ | {"PYTHONPATH": str(tmp_path)}
+    with daemon("--verbose", program=[sys.executable, "-c", impatient], env=env) as live:
+        reason = live.finish(exit_code=1)["reason"]
+        assert live.log[-1] == f"dlsm-live: {reason}"

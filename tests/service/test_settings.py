@@ -43,6 +43,12 @@ def test_a_file_from_notepad_with_values_as_people_type_them(load):
     assert load('channel = "Each"').channel == "each"
 
 
+def test_a_raw_format_belongs_to_the_input(load):
+    text = 'input = "-"\nraw = "S16_LE"\nsample_rate = 16000'
+    assert load(text).replay == ("-", ("s16le", 16_000, 1))
+    assert load(text, device="USB").replay == (None, None)
+
+
 def test_paths_start_from_the_files_folder(load, tmp_path):
     settings = load('model = "mine.npz"\nkey = "/keys/a"\nallow = "clients"')
     assert (settings.model, settings.key) == (f"{tmp_path}/mine.npz", "/keys/a")
@@ -67,6 +73,10 @@ def test_paths_start_from_the_files_folder(load, tmp_path):
         ('unencrypted = "no"', "true or false"),
         ('device = "a"\ninput = "b"', "not both"),
         ('allow = "clients"', "needs both"),
+        ('input = "-"\nraw = "wav"', "raw must be one of s16le"),
+        ('input = "-"\nraw = "s16le"', "give --sample-rate"),
+        ('raw = "s16le"\nsample_rate = 8000', "give --input too"),
+        ("max_clips_mb = 0", "max_clips_mb must be"),
         pytest.param("#" * (2 << 20), "over 1 MB", id="huge"),
     ],
 )

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
-from dlsm_live.stream.keys import make_keys, read_public_key, read_secret_key
+from dlsm_live.stream.keys import make_keys
 from tests.helpers import (
     PROGRAM,
     error_line,
@@ -20,7 +20,7 @@ from tests.helpers import (
     wait_until,
     write_audio,
 )
-from tests.tools.daemons import Reader, daemon
+from tests.tools.daemons import Reader, client_options, daemon
 from tests.tools.sound_servers import need
 
 
@@ -118,16 +118,8 @@ def test_beyond_loopback_needs_keys_or_consent(tmp_path):
 
 def test_only_listed_keys_get_messages_and_a_reload_can_withdraw_one(tmp_path, long_flute):
     server_public, server_secret = make_keys(tmp_path / "daemon")
-
-    def client(path):
-        keys = read_secret_key(make_keys(tmp_path / path)[1])
-        return {
-            "curve_serverkey": read_public_key(server_public),
-            "curve_publickey": keys.public,
-            "curve_secretkey": keys.secret,
-        }
-
-    ann, bob, eve = client("clients/ann"), client("clients/bob"), client("eve")
+    names = ("clients/ann", "clients/bob", "eve")
+    ann, bob, eve = (client_options(server_public, tmp_path / name) for name in names)
     endpoint = free_endpoint()
     arguments = ("--bind", endpoint, "--key", server_secret, "--allow", tmp_path / "clients")
     with (

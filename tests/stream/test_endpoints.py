@@ -1,7 +1,7 @@
 import pytest
 
 from dlsm_live.errors import UsageError
-from dlsm_live.stream.endpoints import is_local
+from dlsm_live.stream.endpoints import is_local, overlap
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "127.8.8.8", "[::1]", "localhost", "lo"])
@@ -20,3 +20,21 @@ def test_anything_else_is_not(host):
 def test_what_is_no_endpoint_is_refused_with_an_example(text):
     with pytest.raises(UsageError, match="write an endpoint as"):
         is_local(text)
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "expected"),
+    [
+        ("tcp://localhost:1", "tcp://127.0.0.1:1", True),
+        ("tcp://*:1", "tcp://127.0.0.1:1", True),
+        ("tcp://[::]:1", "tcp://127.0.0.1:1", True),
+        ("ipc:///a/../b", "ipc:///b", True),
+        ("tcp://*:1", "tcp://[::1]:1", False),
+        ("tcp://127.0.0.2:1", "tcp://127.0.0.1:1", False),
+        ("tcp://*:1", "tcp://*:2", False),
+        ("tcp://*:*", "tcp://127.0.0.1:*", False),
+        ("tcp://*:1", "ipc:///b", False),
+    ],
+)
+def test_endpoints_that_overlap(one, other, expected):
+    assert overlap(one, other) == overlap(other, one) == expected

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import zmq
 
-from tests.helpers import DEADLINE, PROGRAM, free_endpoint, started
+from dlsm_live.stream.keys import make_keys, read_public_key, read_secret_key
+from tests.helpers import DEADLINE, PROGRAM, free_endpoint, started, wait_until
 
 
 class Reader:
@@ -71,8 +72,10 @@ class Reader:
             assert [m["seq"] for m in stream] == list(range(first, first + len(stream)))
             assert [m["offset"] for m in stream] == sorted(m["offset"] for m in stream)
             if topic == "event":
-                assert [m["state"] for m in stream] == ["start", "end"] * (len(stream) // 2)
-                assert [m["label"] for m in stream[::2]] == [m["label"] for m in stream[1::2]]
+                for label in {m["label"] for m in stream}:  # Those of different classes overlap.
+                    own = [m for m in stream if m["label"] == label]
+                    assert [m["state"] for m in own] == ["start", "end"] * (len(own) // 2)
+                    assert [m["id"] for m in own[::2]] == [m["id"] for m in own[1::2]]
 
 
 class RunningDaemon(Reader):
@@ -86,6 +89,14 @@ class RunningDaemon(Reader):
 
     def check_alive(self):
         assert self.process.poll() is None or self.socket.poll(500), self.log
+
+    def reload(self):
+        """Returns the log line about it."""
+        before = len(self.log)
+        self.process.send_signal(signal.SIGHUP)
+        line = wait_until(lambda: [line for line in self.log[before:] if "reloaded" in line])[0]
+        self.catch_up()
+        return line
 
     def finish(self, exit_code=0):
         """Read to the last message, and check the exit and the whole stream."""
@@ -113,6 +124,16 @@ def daemon(*arguments, endpoint=None, socket_options=None, program=PROGRAM, **op
         RunningDaemon(process, endpoint, log, **socket_options or {}) as running,
     ):
         yield running
+
+
+def client_options(server_public, name):
+    """Make a key pair, and return the socket options that use it."""
+    keys = read_secret_key(make_keys(name)[1])
+    return {
+        "curve_serverkey": read_public_key(server_public),
+        "curve_publickey": keys.public,
+        "curve_secretkey": keys.secret,
+    }
 
 
 def resources(pid):

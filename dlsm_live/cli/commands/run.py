@@ -4,7 +4,6 @@ import logging
 import os
 import signal
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +12,26 @@ import click
 from dlsm_live.cli import capturing
 from dlsm_live.cli.display.terminal import printable
 from dlsm_live.errors import DlsmError, UsageError
+lazy from dlsm_live.model.file import load_model
+lazy from dlsm_live.service.daemon import Daemon
+lazy from dlsm_live.service.settings import load_settings
+lazy from dlsm_live.service.waker import Waker
+lazy from dlsm_live.stream.publisher import Publisher
 
 _JOURNAL_PRIORITIES = {logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3}
+
+log = logging.getLogger("dlsm_live")
 
 
 @click.command()
 @capturing.device_option
 @click.option("--input", metavar="FILE", help="Replay a file in real time, or read a pipe (-).")
+@click.option(
+    "--raw",
+    metavar="FORMAT",
+    help="The input has no header: s16le, f32le and so on. Needs --sample-rate, "
+    "and --channels unless it is mono.",
+)
 @click.option(
     "--channel",
     metavar="N|mix|each",
@@ -45,6 +57,11 @@ _JOURNAL_PRIORITIES = {logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3}
 )
 @click.option("--unencrypted", is_flag=True, help="Bind beyond loopback without a key.")
 @click.option("--wait-for-subscriber", is_flag=True, help="Start only when one has joined.")
+@click.option("--clips", metavar="FOLDER", help="Save each event's sound there.  [default: off]")
+@click.option("--max-clip-seconds", metavar="N", help="Cut a longer clip short.  [default: 60]")
+@click.option(
+    "--max-clips-mb", metavar="N", help="Past this total, delete the oldest.  [default: 500]"
+)
 @click.option(
     "--config",
     metavar="FILE",
@@ -57,34 +74,24 @@ def command(config: Path | None, verbose: bool, **options: Any) -> None:
     # Loading takes seconds with a cold cache, and there is nothing to tidy until it is done.
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: os._exit(0))
-    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGHUP})  # Until the daemon can reload.
     if not verbose:
         capturing.silence_libraries()
-    _start_log()
-    with capturing.exit_at_end():
+    with capturing.exit_at_end(report=log.error):
+        _start_log()
         _serve(config, capturing.given(options))
 
 
 def _serve(config: Path | None, flags: dict[str, Any]) -> None:
-    from dlsm_live.service.settings import load_settings
-    from dlsm_live.service.waker import Waker
-    from dlsm_live.stream.publisher import Publisher
-
-    read_settings = partial(load_settings, config, flags)
-    settings, waker = read_settings(), Waker()
+    settings, waker = load_settings(config, flags), Waker()
     # Binding first refuses a taken port at once, and lets subscribers connect during the loading.
     publisher = Publisher(settings.access(), waker.fileno())
-
-    from dlsm_live.model.file import load_model
-    from dlsm_live.service.daemon import Daemon, open_source
-
     try:
         model = load_model(settings.model)
     except DlsmError as error:
         if config and "model" not in flags:  # Bad settings: systemd should not try again.
             raise UsageError(f"{config}: {error}") from None
         raise
-    Daemon(settings, model, publisher, waker, read_settings).run(open_source(settings))
+    Daemon(settings, model, publisher, waker, config, flags).run()
 
 
 class _LineFormatter(logging.Formatter):
@@ -101,6 +108,5 @@ class _LineFormatter(logging.Formatter):
 def _start_log() -> None:
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(_LineFormatter())
-    log = logging.getLogger("dlsm_live")
     log.addHandler(handler)
     log.setLevel(logging.INFO)

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import click
 
 from dlsm_live.cli.display.terminal import printable, warn
-from dlsm_live.service.install import Service
+lazy from dlsm_live.service.install import Service
+lazy from dlsm_live.service.reloading import ask_for_reload
 
 user_option = click.option(
     "--user", is_flag=True, help="The user unit, for a desktop with PipeWire or PulseAudio."
@@ -40,6 +41,13 @@ def uninstall(user: bool, dry_run: bool) -> None:
     """Stop the service and remove it. Settings that you have changed stay."""
     service = Service(user=user)
     _narrate([f"would stop and remove {service.unit_path}"] if dry_run else service.uninstall())
+
+
+@command.command(hidden=True)
+@click.argument("pid", type=click.IntRange(min=1))
+def reload(pid: int) -> int:
+    """The unit's ExecReload. Fails if the daemon refuses the settings; its log says why."""
+    return 0 if ask_for_reload(pid) else 1
 
 
 def _narrate(lines: Iterable[str]) -> None:
