@@ -1,12 +1,16 @@
-"""Turns windows into passages: one start and one end each, without flicker between notes."""
+"""Turns presence into passages: one start and one end each, without flicker between notes."""
 
+import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from dlsm_live.model.labels import OTHER, RESERVED, SILENCE
-from dlsm_live.model.parts import EventSpec
+from dlsm_live.errors import UsageError
+from dlsm_live.model.events import EventRule, EventSpec
+from dlsm_live.model.labels import OTHER
+from dlsm_live.model.parts import SNAPSHOT_SECONDS, Model
 
-_NO_EVENT = (*RESERVED, OTHER)
+Presence = Mapping[str, float]
 
 
 class Change(NamedTuple):
@@ -15,37 +19,87 @@ class Change(NamedTuple):
     duration: float
 
 
+@dataclass(slots=True)
+class _Track:
+    """One class's thresholds, and how far it has come."""
+
+    start: float
+    rise: float
+    end: float
+    hold: int
+    streak: int = 0
+    lapse: int = 0
+    began: float = 0.0
+    last_heard: float = 0.0
+
+
+def _plan_track(label: str, spec: EventSpec, rule: EventRule) -> _Track:
+    # One threshold of the user's takes the model's other one along, if it has to.
+    start = rule.start or max(spec.start, rule.end or 0)
+    end = rule.end or min(spec.end, start)
+    if rule.end and end > start:
+        raise UsageError(f"the events of {label!r} end above where they start; lower `end`")
+    hold_seconds = spec.hold_seconds if rule.hold_seconds is None else rule.hold_seconds
+    hold = max(math.ceil(hold_seconds / SNAPSHOT_SECONDS - 1e-6), 1)
+    return _Track(start, min(spec.rise, start), end, hold)
+
+
+def check_rules(model: Model, rules: Mapping[str, EventRule]) -> None:
+    Passages(model.labels, model.spec.events, rules)
+
+
 class Passages:
-    """A passage is hard to start and easy to keep. At most one is open."""
+    """A passage is hard to start and easy to keep. Each class has its own."""
 
-    def __init__(self, spec: EventSpec) -> None:
-        self.active: str | None = None
+    def __init__(
+        self, labels: tuple[str, ...], spec: EventSpec, rules: Mapping[str, EventRule]
+    ) -> None:
+        named = [label for label in labels if label != OTHER]
+        for label in rules.keys() - named:
+            raise UsageError(f"the model has no events of {label!r}; it has {', '.join(named)}")
         self._spec = spec
-        self._rising, self._streak, self._lapse = "", 0, 0
-        self._rising_since = self._began = self._last_heard = 0.0
+        self._tracks = {
+            label: _plan_track(label, spec, rule)
+            for label in named
+            if (rule := rules.get(label, EventRule())).enabled is not False
+        }
+        self._open: list[str] = []
 
-    def follow(self, label: str, scores: Mapping[str, float], offset: float) -> list[Change]:
-        spec = self._spec
-        sure = label not in _NO_EVENT and scores[label] >= spec.start_score
-        if not sure or label != self._rising:
-            self._streak, self._rising_since = 0, offset
-        self._rising, self._streak = (label, self._streak + 1) if sure else ("", 0)
-        starting = self._streak >= spec.start_windows and label != self.active
-
-        changes = []
-        if self.active is not None:
-            if label != SILENCE and scores[self.active] >= spec.hold_score:
-                self._lapse, self._last_heard = 0, offset
-            else:
-                self._lapse += 1
-            if starting or self._lapse >= spec.end_windows:
-                changes = self.close()
-        if starting:
-            self.active, self._lapse = label, 0
-            self._began, self._last_heard = self._rising_since, offset
-            changes.append(Change(label, "start", 0.0))
-        return changes
+    def follow(self, snapshot: Presence, window: Presence, offset: float) -> list[Change]:
+        """A presence is empty where there is silence, or no window yet."""
+        spec, ended, started = self._spec, [], []
+        followed = snapshot if spec.follows == "snapshot" else window
+        for label, track in self._tracks.items():
+            presence = followed.get(label, 0.0)
+            if presence < track.rise and label not in self._open:
+                track.streak = 0
+                continue
+            # A window still holds a sound that is over, which must not lengthen it.
+            sounding = label in snapshot and snapshot[label] >= track.end
+            if label in self._open:
+                track.lapse = 0 if followed and presence >= track.end else track.lapse + 1
+                if sounding and not track.lapse:
+                    track.last_heard = offset
+                if track.lapse >= track.hold:
+                    ended.append(label)
+            elif sounding:
+                track.began = track.began if track.streak else offset
+                track.streak += 1
+                if track.streak >= spec.rising and presence >= track.start:
+                    track.streak, track.lapse, track.last_heard = 0, 0, offset
+                    started.append(label)
+        if not (ended or started):
+            return []
+        changes = self._end(list(self._open) if started and not spec.overlap else ended)
+        self._open += started
+        return changes + [Change(label, "start", 0.0) for label in started]
 
     def close(self) -> list[Change]:
-        label, self.active = self.active, None
-        return [] if label is None else [Change(label, "end", self._last_heard - self._began)]
+        for track in self._tracks.values():
+            track.streak = 0
+        return self._end(list(self._open))
+
+    def _end(self, labels: list[str]) -> list[Change]:
+        self._open = [label for label in self._open if label not in labels]
+        tracks = ((label, self._tracks[label]) for label in labels)
+        return [Change(label, "end", track.last_heard - track.began) for label, track in tracks]

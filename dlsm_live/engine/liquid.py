@@ -14,6 +14,7 @@ from dlsm_live.engine.kernels.simd import (
     aligned,
     bits,
     both,
+    clip,
     lanes_of,
     load,
     round_up,
@@ -21,7 +22,7 @@ from dlsm_live.engine.kernels.simd import (
     where,
     zeros,
 )
-from dlsm_live.model.parts import BANDS, Liquids
+from dlsm_live.model.parts import BANDS, SNAPSHOT_TICKS, Liquids
 
 
 class Taps(NamedTuple):
@@ -38,6 +39,7 @@ class Wiring(NamedTuple):
     leak: Floats
     bias: Floats
     refractory_ticks: int
+    overshoot_kept: np.float32
     tick_taps: Taps
     frame_taps: Taps
     first: NDArray[np.uint32]
@@ -51,12 +53,11 @@ class Activity(NamedTuple):
     carried: Floats  # what is left of each activation after the leak, plus the coming tick's input
     steady: Floats  # input that holds from one frame to the next
     counts: Floats  # spikes since the last snapshot
-    fired: NDArray[np.uint16]  # a bit per neuron, for the newest tick
+    fired: NDArray[np.uint16]  # (SNAPSHOT_TICKS, blocks): a bit per neuron, round and round
     resting: NDArray[np.uint16]  # the same, for those that may not fire
     fired_words: NDArray[np.uint64]  # these two share their memory
     resting_words: NDArray[np.uint64]
     history: NDArray[np.uint64]  # (refractory ticks, words) of `fired`, round and round
-    spikes: NDArray[np.uint32]  # how many fired in the newest tick, and then which
 
 
 def _plan_taps(liquids: Liquids, per_tick: bool) -> Taps:
@@ -76,6 +77,7 @@ def plan_wiring(liquids: Liquids) -> Wiring:
         aligned(liquids.leak.ravel()),
         aligned(liquids.bias.ravel() + 1e-20),  # an idle neuron must not decay into denormals
         liquids.refractory_ticks,
+        np.float32(liquids.overshoot_kept),
         _plan_taps(liquids, per_tick=True),
         _plan_taps(liquids, per_tick=False),
         np.searchsorted(rows // neurons, np.arange(neurons + 1)).astype(np.uint32),
@@ -86,17 +88,17 @@ def plan_wiring(liquids: Liquids) -> Wiring:
 
 def rest(wiring: Wiring) -> Activity:
     neurons = len(wiring.leak)
-    words = aligned(np.zeros((2 + wiring.refractory_ticks, round_up(neurons, 64) // 64)), np.uint64)
+    words = round_up(neurons, 64) // 64
+    fired, resting = np.zeros((SNAPSHOT_TICKS, words), np.uint64), np.zeros(words, np.uint64)
     return Activity(
         zeros(neurons),
         aligned(wiring.bias),
         zeros(neurons),
-        words[0].view(np.uint16),
-        words[1].view(np.uint16),
-        words[0],
-        words[1],
-        words[2:],
-        np.zeros(1 + neurons, np.uint32),
+        fired.view(np.uint16),
+        resting.view(np.uint16),
+        fired,
+        resting,
+        np.zeros((wiring.refractory_ticks, words), np.uint64),
     )
 
 
@@ -119,41 +121,38 @@ def hold_frame(wiring: Wiring, activity: Activity, channels: Floats) -> None:
 def step_liquids(
     wiring: Wiring, activity: Activity, channels: Floats, tick: int, activations: Floats
 ) -> None:
-    """One tick: take the last tick's spikes and the input, fire, and leak.
+    """Tick number `tick`, from 1: take the input, fire, leak, and send the spikes on.
 
     The activations are written out unless that array is empty.
     """
-    carried, steady, counts, fired, resting, fired_words, resting_words, history, spikes = activity
-    first, target, weights = wiring.first, wiring.target, wiring.weights
-    for spike in range(np.uint64(1), spikes[0] + np.uint64(1)):
-        neuron = spikes[spike]
-        for row in range(first[neuron], first[neuron + np.uint32(1)]):
-            store(carried, target[row], load(carried, target[row]) + load(weights, row * LANES))
+    carried, steady, counts, fired, resting, fired_words, resting_words, history = activity
+    now = (tick - 1) % SNAPSHOT_TICKS
     _add_taps(wiring.tick_taps, channels, carried)
-
     for block in range(len(carried) // LANES):
         at = block * LANES
         level = load(carried, at) + load(steady, at)
         fires = both(level >= 1.0, lanes_of(~resting[block]))
-        level = where(fires, 0.0, level)
+        level = where(fires, (level - 1.0) * wiring.overshoot_kept, level)
+        if wiring.overshoot_kept:  # so that no drive is remembered for longer than a tick
+            level = clip(level, 0.0, 1.0)
         store(carried, at, level * load(wiring.leak, at))
-        fired[block] = bits(fires)
+        store(counts, at, load(counts, at) + where(fires, 1.0, 0.0))
+        fired[np.uint64(now), block] = bits(fires)
         if len(activations):
             store(activations, at, level)
 
     if len(history):
         oldest = history[tick % len(history)]
-        for word in range(len(fired_words)):
-            resting_words[word] ^= oldest[word] ^ fired_words[word]
-            oldest[word] = fired_words[word]
+        for word in range(len(oldest)):
+            resting_words[word] ^= oldest[word] ^ fired_words[now, word]
+            oldest[word] = fired_words[now, word]
 
-    count = np.uint64(0)
-    for word in range(len(fired_words)):
-        remaining = fired_words[word]
+    first, target, weights = wiring.first, wiring.target, wiring.weights
+    for word in range(len(resting_words) if len(target) else 0):
+        remaining = fired_words[now, word]
         while remaining:
             neuron = np.uint64(word * 64) + trailing_zeros(remaining)
             remaining &= remaining - np.uint64(1)
-            count += np.uint64(1)
-            spikes[count] = neuron
-            counts[neuron] += np.float32(1)
-    spikes[0] = count
+            for row in range(first[neuron], first[neuron + np.uint64(1)]):
+                arriving = load(weights, row * LANES)
+                store(carried, target[row], load(carried, target[row]) + arriving)

@@ -1,10 +1,11 @@
 """Each liquid's read-out: a small network from its state to its belief in each class."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dlsm_live.engine.kernels.dense import LINEAR, apply_layer, padded, plan_layer
 from dlsm_live.engine.kernels.jit import kernel
 from dlsm_live.engine.kernels.simd import (
     LANES,
@@ -13,7 +14,6 @@ from dlsm_live.engine.kernels.simd import (
     larger,
     load,
     multiply_add,
-    round_up,
     splat,
     store,
     total,
@@ -22,11 +22,9 @@ from dlsm_live.engine.kernels.simd import (
 from dlsm_live.engine.voting import Ballot
 from dlsm_live.model.parts import WINDOW_SNAPSHOTS, Layer, Readouts
 
-_STRIP = 4 * LANES  # units summed at once
-
 
 class Networks(NamedTuple):
-    """Units are padded to whole strips. A layer's weights are (liquids, strips, inputs, _STRIP)."""
+    """The read-outs, with their units padded to whole strips."""
 
     sigmoid: bool
     inputs: NDArray[np.uint32]
@@ -45,32 +43,18 @@ class Workspace(NamedTuple):
     context: Floats
 
 
-def _padded(values: NDArray[Any], axis: int = -1) -> NDArray[Any]:
-    widths = [(0, 0)] * values.ndim
-    widths[axis] = (0, round_up(values.shape[axis], _STRIP) - values.shape[axis])
-    return np.pad(values, widths)
-
-
-def _plan_layer(layer: Layer, weights: NDArray[np.int8]) -> Layer:
-    weights = _padded(weights)
-    strips = weights.reshape(*weights.shape[:2], weights.shape[2] // _STRIP, _STRIP).swapaxes(1, 2)
-    return Layer(
-        aligned(strips, np.int8), aligned(_padded(layer.scale)), aligned(_padded(layer.bias))
-    )
-
-
 def plan_networks(readouts: Readouts) -> Networks:
     hidden, context = readouts.hidden, readouts.context
     (liquids, units), width = hidden.bias.shape, context.bias.shape[1]
-    views = _padded(context.weights.reshape(liquids, 3, units, width), axis=2)
+    views = padded(context.weights.reshape(liquids, 3, units, width), axis=2)
     return Networks(
         readouts.units == "sigmoid",
         readouts.inputs.astype(np.uint32),
         aligned(readouts.centre),
         aligned(readouts.gain),
-        _plan_layer(hidden, hidden.weights),
-        _plan_layer(context, views.reshape(liquids, 3 * views.shape[2], width)),
-        aligned(_padded(readouts.output_weights.swapaxes(1, 2))),
+        plan_layer(hidden),
+        plan_layer(context._replace(weights=views.reshape(liquids, 3 * views.shape[2], width))),
+        aligned(padded(readouts.output_weights.swapaxes(1, 2))),
         aligned(readouts.output_bias),
     )
 
@@ -87,24 +71,7 @@ def workspace(networks: Networks) -> Workspace:
 
 @kernel
 def _apply(layer: Layer, liquid: int, inputs: Floats, units: Floats, sigmoid: bool) -> None:
-    weights, first = layer.weights, liquid * len(units)
-    for strip in range(0, len(units), _STRIP):
-        a = b = c = d = splat(0.0)
-        at = (first + strip) * len(inputs)
-        for index in range(len(inputs)):
-            value = inputs[index]
-            a = multiply_add(load(weights, at), value, a)
-            b = multiply_add(load(weights, at + LANES), value, b)
-            c = multiply_add(load(weights, at + 2 * LANES), value, c)
-            d = multiply_add(load(weights, at + 3 * LANES), value, d)
-            at += _STRIP
-        store(units, strip, a)
-        store(units, strip + LANES, b)
-        store(units, strip + 2 * LANES, c)
-        store(units, strip + 3 * LANES, d)
-    for at in range(0, len(units), LANES):
-        drive = load(units, at) * load(layer.scale, first + at) + load(layer.bias, first + at)
-        store(units, at, drive if sigmoid else larger(drive, 0.0))
+    apply_layer(layer, liquid, inputs, units, LINEAR if sigmoid else 0.0)
     for unit in range(len(units) if sigmoid else 0):
         units[unit] = 1.0 / (1.0 + np.exp(-units[unit]))
 
@@ -124,14 +91,19 @@ def _pool(hidden: Floats, audible: NDArray[np.bool_], newest: int, pooled: Float
 
 
 @kernel
+def _output(networks: Networks, liquid: int, units: Floats, output: int) -> np.float32:
+    weights, drive = networks.output_weights[liquid, output], splat(0.0)
+    for at in range(0, len(units), LANES):
+        drive = multiply_add(load(units, at), load(weights, at), drive)
+    return np.float32(total(drive) + networks.output_bias[liquid, output])
+
+
+@kernel
 def _believe(networks: Networks, liquid: int, units: Floats, first: int, beliefs: Floats) -> None:
     """From the outputs that start at `first`: normalised sigmoids, or else a softmax."""
     highest, mass = -np.inf, 0.0
     for label in range(len(beliefs)):
-        weights, drive = networks.output_weights[liquid, first + label], splat(0.0)
-        for at in range(0, len(units), LANES):
-            drive = multiply_add(load(units, at), load(weights, at), drive)
-        output = total(drive) + networks.output_bias[liquid, first + label]
+        output = _output(networks, liquid, units, first + label)
         beliefs[label] = -np.logaddexp(0.0, -output) if networks.sigmoid else output
         highest = max(highest, beliefs[label])
     for label in range(len(beliefs)):
@@ -143,19 +115,32 @@ def _believe(networks: Networks, liquid: int, units: Floats, first: int, beliefs
 
 @kernel
 def read_out(networks: Networks, work: Workspace, state: Floats, ballot: Ballot, slot: int) -> None:
-    """Fills the ballot's beliefs for an audible snapshot and, with a context, for its window."""
+    """Fills the ballot's beliefs for the snapshot in `slot` and, with a context, for its window.
+
+    After a silent snapshot, the window is read from the audible ones that it still holds.
+    """
     inputs, hidden, pooled, context = work
     _, liquids, classes = ballot.beliefs.shape
+    newest, audible = slot, ballot.audible[slot]
+    for _ in range(WINDOW_SNAPSHOTS):
+        newest = newest if ballot.audible[newest] else (newest - 1) % WINDOW_SNAPSHOTS
+    if not ballot.audible[newest]:
+        return
     for liquid in range(liquids):
-        for index in range(len(inputs)):
-            value = state[networks.inputs[liquid, index]] - networks.centre[liquid, index]
-            inputs[index] = value * networks.gain[liquid, index]
         units = hidden[liquid, slot]
-        _apply(networks.hidden, liquid, inputs, units, networks.sigmoid)
+        if audible:
+            for index in range(len(inputs)):
+                value = state[networks.inputs[liquid, index]] - networks.centre[liquid, index]
+                inputs[index] = value * networks.gain[liquid, index]
+            _apply(networks.hidden, liquid, inputs, units, networks.sigmoid)
         if len(context):
             units = context
-            _pool(hidden[liquid], ballot.audible, slot, pooled)
+            _pool(hidden[liquid], ballot.audible, newest, pooled)
             _apply(networks.context, liquid, pooled, units, networks.sigmoid)
-        for head in range(2 if len(context) else 1):
+        for head in range(0 if audible else 1, 2 if len(context) else 1):
             row = WINDOW_SNAPSHOTS if head else slot
             _believe(networks, liquid, units, head * classes, ballot.beliefs[row, liquid])
+            for label in range(classes if ballot.has_presence else 0):
+                output = _output(networks, liquid, units, (2 + head) * classes + label)
+                odds_against = np.exp(min(-output, np.float32(60)))
+                ballot.sounding[head, liquid, label] = 1 / (1 + odds_against)

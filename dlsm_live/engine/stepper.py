@@ -11,31 +11,43 @@ from numpy.typing import NDArray
 
 from dlsm_live.engine.features.frontend import (
     FrontEnd,
-    analyse_if_due,
     analyse_tick,
     band_centres,
+    follow_pitch,
+    follow_voices,
     plan_front_end,
     take_samples,
 )
+from dlsm_live.engine.feed import Feeding, charge_synapses, drive_neurons, plan_feed, start_feeding
 from dlsm_live.engine.kernels.jit import entry_point, kernel
 from dlsm_live.engine.kernels.simd import LANES, Floats, load, store, zeros
 from dlsm_live.engine.liquid import Activity, Wiring, hold_frame, plan_wiring, rest, step_liquids
 from dlsm_live.engine.readout import Networks, Workspace, plan_networks, read_out, workspace
 from dlsm_live.engine.voting import Ballot, decide, new_ballot
-from dlsm_live.model.parts import BANDS, HOP, SNAPSHOT_SAMPLES, WINDOW_SNAPSHOTS, Model
+from dlsm_live.model.parts import (
+    BANDS,
+    HOP,
+    SNAPSHOT_SAMPLES,
+    SNAPSHOT_TICKS,
+    WINDOW_SNAPSHOTS,
+    Feed,
+    Model,
+)
 
 
 class Pools(NamedTuple):
     """What gathers between two snapshots, and the state that it becomes."""
 
-    taken: NDArray[np.int64]  # (1,) samples so far
+    taken: NDArray[np.int64]  # samples so far, and the ticks that the liquids have made
     energy: NDArray[np.float64]  # (1,)
     channel_sums: Floats  # of the quick channels
     state: Floats  # laid out as in model.StateLayout
+    inputs: Floats  # (SNAPSHOT_TICKS, channels), or no rows if they are not recorded
 
 
 class Chain(NamedTuple):
     front: FrontEnd
+    feeding: Feeding | None
     wiring: Wiring
     activity: Activity
     pools: Pools
@@ -70,18 +82,55 @@ def _take_means(sums: Floats, state: Floats, start: int) -> None:
 
 @kernel
 def _take_snapshot(pools: Pools, channels: Floats, counts: Floats) -> None:
+    shown = len(pools.state) - 2 * len(counts)
     _take_means(pools.channel_sums, pools.state, 0)
-    for at in range(len(pools.channel_sums), len(channels), LANES):
+    for at in range(len(pools.channel_sums), shown, LANES):
         store(pools.state, at, load(channels, at))
-    _take_means(counts, pools.state, len(channels))
+    _take_means(counts, pools.state, shown)
+
+
+@kernel
+def _step_until(
+    tick: int, wiring: Wiring, activity: Activity, pools: Pools, channels: Floats
+) -> None:
+    sums, state, inputs = pools.channel_sums, pools.state, pools.inputs
+    for now in range(pools.taken[1] + 1, tick + 1):
+        activations = state[: 0 if now % SNAPSHOT_TICKS else len(state)][-len(wiring.leak) :]
+        step_liquids(wiring, activity, channels, now, activations)
+        for at in range(0, len(sums), LANES):
+            store(sums, at, load(sums, at) + load(channels, at))
+        for at in range(0, len(channels) if len(inputs) else 0, LANES):
+            store(inputs, (now - 1) % SNAPSHOT_TICKS * len(channels) + at, load(channels, at))
+    pools.taken[1] = tick
+
+
+@kernel
+def _take_tick(
+    tick: int,
+    front: FrontEnd,
+    feeding: Feeding | None,
+    wiring: Wiring,
+    activity: Activity,
+    pools: Pools,
+) -> None:
+    """A feed drives the very ticks that its frame ends, so those wait for it."""
+    channels = front.channels
+    if feeding is None:
+        if follow_pitch(front.short, front.samples, tick):
+            hold_frame(wiring, activity, channels)
+        follow_pitch(front.long, front.samples, tick)
+        _step_until(tick, wiring, activity, pools, channels)
+    elif follow_voices(front.voiced, front.samples, channels, tick):
+        drive_neurons(feeding, activity.counts, activity.steady)
+        _step_until(tick, wiring, activity, pools, channels)
+        charge_synapses(feeding, activity.counts)
 
 
 @entry_point
 def _advance(handle: Any, block: Floats, start: int) -> int:
     """Takes samples up to the block's end or the next snapshot. Returns where it stopped."""
-    front, wiring, activity, pools, networks, work, ballot = handle.chain
-    channels, sums, taken = front.channels, pools.channel_sums, pools.taken[0]
-    activations, unwanted = pools.state[-len(wiring.leak) :], pools.state[:0]
+    front, feeding, wiring, activity, pools, networks, work, ballot = handle.chain
+    taken = pools.taken[0]
     end = min(len(block), start + SNAPSHOT_SAMPLES - taken % SNAPSHOT_SAMPLES)
     while start < end:
         count = min(end - start, HOP - taken % HOP)
@@ -90,46 +139,47 @@ def _advance(handle: Any, block: Floats, start: int) -> int:
         if taken % HOP:
             break
         pools.energy[0] += analyse_tick(front, taken)
-        if analyse_if_due(front.short, front.samples, taken):
-            hold_frame(wiring, activity, channels)
-        due = taken % SNAPSHOT_SAMPLES == 0
-        step_liquids(wiring, activity, channels, taken // HOP, activations if due else unwanted)
-        for at in range(0, len(sums), LANES):
-            store(sums, at, load(sums, at) + load(channels, at))
-
-        if due:
+        _take_tick(taken // HOP, front, feeding, wiring, activity, pools)
+        if taken % SNAPSHOT_SAMPLES == 0:
             slot = taken // SNAPSHOT_SAMPLES % WINDOW_SNAPSHOTS
             ballot.powers[slot], pools.energy[0] = pools.energy[0] / SNAPSHOT_SAMPLES, 0.0
             ballot.audible[slot] = ballot.powers[slot] >= ballot.gate_power
-            analyse_if_due(front.long, front.samples, taken)
-            _take_snapshot(pools, channels, activity.counts)
-            if ballot.audible[slot]:
-                read_out(networks, work, pools.state, ballot, slot)
+            _take_snapshot(pools, front.channels, activity.counts)
+            read_out(networks, work, pools.state, ballot, slot)
             decide(ballot, slot)
     pools.taken[0] = taken
     return end
 
 
 @functools.lru_cache(maxsize=2)
-def _plan(model: Model) -> tuple[Wiring, Networks]:
+def _plan(model: Model) -> tuple[Feed | None, Wiring, Networks]:
     """The weights in the kernels' layout, shared by all steppers of one model."""
-    return plan_wiring(model.liquids), plan_networks(model.readouts)
+    feed = plan_feed(model.feed) if model.feed else None
+    return feed, plan_wiring(model.liquids), plan_networks(model.readouts)
 
 
 class Stepper:
     """Runs one model on one stream of finite, mono float32 samples at RATE."""
 
-    def __init__(self, model: Model, gate_db: float | None = None) -> None:
-        wiring, networks = _plan(model)
+    def __init__(self, model: Model, gate_db: float | None = None, *, record: bool = False) -> None:
+        """`record` keeps each snapshot's `inputs`."""
+        feed, wiring, networks = _plan(model)
         spec, front = model.spec, plan_front_end(model.spec.front_end)
         self._front, self._activity = front, rest(wiring)
-        sums, state = zeros(spec.front_end.quick_channels), zeros(model.layout.size)
-        self._pools = Pools(np.zeros(1, np.int64), np.zeros(1), sums, state)
+        feeding = start_feeding(feed, front.channels) if feed else None
+        self._pools = Pools(
+            np.zeros(2, np.int64),
+            np.zeros(1),
+            zeros(0 if feed else spec.front_end.quick_channels),
+            zeros(model.layout.size),
+            zeros(SNAPSHOT_TICKS if record else 0, len(front.channels)),
+        )
+        self._finest = slice(BANDS, 2 * BANDS) if spec.front_end.frame_size else slice(BANDS)
         gate_db = spec.voting.gate_db if gate_db is None else gate_db
         self.ballot = new_ballot(model, gate_db)
         work = workspace(networks)
         self._handle = _hand_over(
-            Chain(front, wiring, self._activity, self._pools, networks, work, self.ballot)
+            Chain(front, feeding, wiring, self._activity, self._pools, networks, work, self.ballot)
         )
         self.band_hz = band_centres(spec.front_end)
         self.neurons = len(wiring.leak)
@@ -139,7 +189,7 @@ class Stepper:
     def snapshots(self, samples: Floats) -> Iterator[int]:
         """Takes the samples, pausing at each snapshot to yield its number, counted from 1.
 
-        During the pause, `state` and `ballot` describe that snapshot.
+        During the pause, `state`, `ballot`, `inputs` and `spikes` describe that snapshot.
         """
         start = 0
         while start < len(samples):
@@ -158,12 +208,17 @@ class Stepper:
         return self._front.channels
 
     @property
-    def bands(self) -> Floats:
-        """The newest spectrum, in 0..1, at the frequencies `band_hz`."""
-        return self.channels[BANDS : 2 * BANDS] if self._front.short.ticks else self.channels
+    def inputs(self) -> Floats:
+        """(SNAPSHOT_TICKS, channels): what drove the liquids, if it is recorded."""
+        return self._pools.inputs
 
     @property
-    def spikes(self) -> NDArray[np.intp]:
-        """The neurons that fired in the newest tick."""
-        spikes = self._activity.spikes
-        return spikes[1 : 1 + spikes[0]].astype(np.intp)
+    def bands(self) -> Floats:
+        """The spectrum among the `inputs`, in 0..1, at the frequencies `band_hz`."""
+        return self.inputs[:, self._finest]
+
+    @property
+    def spikes(self) -> NDArray[np.bool_]:
+        """(SNAPSHOT_TICKS, neurons)"""
+        packed = self._activity.fired.view(np.uint8)
+        return np.unpackbits(packed, axis=1, count=self.neurons, bitorder="little").view(np.bool_)

@@ -19,30 +19,36 @@ class Ballot(NamedTuple):
     """A snapshot takes the next of WINDOW_SNAPSHOTS slots, round and round."""
 
     beliefs: Floats  # (slots + 1, liquids, classes), each summing to 1; the last is the window's
+    sounding: Floats  # (2, liquids, classes): presence in the snapshot, and in the window
     powers: NDArray[np.float64]  # (slots,) mean square of the samples
     audible: NDArray[np.bool_]  # (slots,)
     gate_power: float
     by_majority: bool
+    has_presence: bool
     tie_margin: float
     # A row for the snapshot, and one for the window:
     winners: Integers
     levels_db: NDArray[np.float64]
     votes: Integers
     scores: NDArray[np.float64]
+    presence: NDArray[np.float64]
 
 
 def new_ballot(model: Model, gate_db: float) -> Ballot:
     classes = len(model.labels)
     return Ballot(
         zeros(WINDOW_SNAPSHOTS + 1, len(model.liquids.leak), classes),
+        zeros(2, len(model.liquids.leak), classes),
         np.zeros(WINDOW_SNAPSHOTS),
         np.zeros(WINDOW_SNAPSHOTS, np.bool_),
         10 ** (gate_db / 10),
         not model.readouts.context.bias.size,
+        model.has_presence,
         float(model.spec.voting.tie_margin),
         np.zeros(2, np.int32),
         np.zeros(2),
         np.zeros((2, classes), np.int32),
+        np.zeros((2, classes)),
         np.zeros((2, classes)),
     )
 
@@ -106,6 +112,11 @@ def _count(ballot: Ballot, kind: int, row: int, power: float, audible: bool) -> 
         running += scores[label]
         parts = _PARTS if label == classes - 1 else min(np.rint(running * _PARTS), _PARTS)
         scores[label], handed_out = (parts - handed_out) / _PARTS, parts
+        presence = 0.0
+        for liquid in range(liquids if audible else 0):
+            presence += ballot.sounding[kind, liquid, label]
+        presence = np.rint(presence * (_PARTS / liquids)) / _PARTS
+        ballot.presence[kind, label] = presence if ballot.has_presence else scores[label]
 
 
 @kernel

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dlsm_live.model.parts import Floats, Integers, Layer, Readouts
 from dlsm_live.scenes.acoustics import Random
@@ -78,12 +77,6 @@ def gradients(
     )
 
 
-def _to_layer(weights: Floats, bias: Floats) -> Layer:
-    scale = np.maximum(abs(weights).max(axis=1) / 127, 1e-12)
-    steps: NDArray[np.int8] = np.rint(weights / scale[:, None]).astype(np.int8)
-    return Layer(steps, scale, bias)
-
-
 def to_readouts(
     networks: Sequence[Network],
     units: Literal["sigmoid", "relu"],
@@ -93,7 +86,7 @@ def to_readouts(
 ) -> Readouts:
     """The two wide layers are kept in 8 bits, so that all ten fit in the processor's cache."""
     stacked = [np.stack(arrays).astype(np.float32) for arrays in zip(*networks, strict=True)]
-    hidden, context = _to_layer(*stacked[0:2]), _to_layer(*stacked[2:4])
+    hidden, context = Layer.rounded(*stacked[0:2]), Layer.rounded(*stacked[2:4])
     return Readouts(units, inputs, centre, gain, hidden, context, *stacked[4:])
 
 

@@ -4,7 +4,6 @@ import functools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from dlsm_live.learning.fitting import Schedule, fit_readouts
 from dlsm_live.learning.recipes import default as default_recipe
 from dlsm_live.learning.recipes import paper as paper_recipe
 from dlsm_live.learning.windows import balanced, classes_of, gather, join, sample, select
-from dlsm_live.model.file import load_memory, load_model
+from dlsm_live.model.file import load_model
 from dlsm_live.model.labels import OTHER
 from dlsm_live.model.parts import Examples, Floats, Integers, Model, Readouts, Spec
 from dlsm_live.parallel import Progress
@@ -31,33 +30,29 @@ _ADDED_WEIGHT = 0.5  # at full weight, a class added to a model takes too much f
 _REMEMBERED_WINDOWS = 1200
 
 
-class Trained(NamedTuple):
-    model: Model
-    memory: Examples | None = None
-
-
-def load_base(name: str) -> Trained:
+def load_base(name: str) -> Model:
     """A model that can be taught more."""
-    base = Trained(load_model(name), load_memory(name))
-    if base.memory is None or OTHER not in base.model.labels:
+    base = load_model(name)
+    if base.memory is None or OTHER not in base.labels:
         raise UsageError(f"{name} cannot be extended; only a model of the default recipe can")
     return base
 
 
-def teach_paper(lessons: Sequence[Lesson], rng: Random, progress: Progress) -> Iterator[Trained]:
+def teach_paper(lessons: Sequence[Lesson], rng: Random, progress: Progress) -> Iterator[Model]:
     for with_held in (False, True):
         sounds = defaultdict[str, list[Floats]](list)
         for lesson in sorted(lessons, key=lambda lesson: lesson.recording.label):
             excerpts = (e for e in lesson.excerpts if with_held or not lesson.is_held(e))
             sounds[lesson.recording.label] += (excerpt.samples for excerpt in excerpts)
-        yield Trained(paper_recipe.train_paper(paper_recipe.cut_clips(sounds, rng), rng, progress))
+        yield paper_recipe.train_paper(paper_recipe.cut_clips(sounds, rng), rng, progress)
 
 
 def teach_default(
-    lessons: Sequence[Lesson], rng: Random, progress: Progress, base: Trained | None = None
-) -> Iterator[Trained]:
+    lessons: Sequence[Lesson], rng: Random, progress: Progress, base: Model | None = None
+) -> Iterator[Model]:
     """Without a base, only the bundled model's liquids and its memory of room sounds are used."""
-    listener, memory = base or load_base("default")
+    listener = base or load_base("default")
+    memory = listener.memory
     assert memory is not None
     taught = sorted({lesson.recording.label for lesson in lessons})
     labels = tuple(dict.fromkeys([*(listener.labels if base else ()), *taught]))
@@ -67,6 +62,9 @@ def teach_default(
         memory = memory._replace(
             targets=np.where(memory.targets < 0, -1, np.int32(len(labels) - 1))
         )
+    leader = memory.targets[..., None]
+    present = np.where(leader < 0, -1, leader == np.arange(len(labels))).astype(np.int8)
+    memory = memory._replace(present=present)
 
     own = _own_sources(lessons, min(_SCENES_PER_CLASS, _MOST_OWN_SCENES / len(taught)))
     sources = own + default_recipe.everyday_sources(_EVERYDAY_SCENES)
@@ -100,7 +98,7 @@ def teach_default(
         schedule = schedule._replace(steps=round(schedule.steps * min(len(labels) / 3, 4) ** 0.5))
         start = fit_readouts(examples, start, labels, schedule, rng, progress)
         model = replace(listener, spec=spec, readouts=start, name="untitled")
-        yield Trained(model, sample(_mixed(users, memory), _REMEMBERED_WINDOWS, rng))
+        yield replace(model, memory=sample(_mixed(users, memory), _REMEMBERED_WINDOWS, rng))
 
 
 def _mixed(*pools: Examples) -> Examples:

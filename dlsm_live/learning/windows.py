@@ -28,7 +28,7 @@ def clear_snapshots(scene: Scene, source: Player) -> NDArray[np.bool_]:
 
 def listen(stepper: Stepper, scene: Scene, source: Player, labels: Sequence[str]) -> Examples:
     """A source without a label gets whichever class the stepper's model gives it."""
-    states = np.empty((SNAPSHOTS, len(stepper.channels) + stepper.neurons), np.float32)
+    states = np.empty((SNAPSHOTS, len(stepper.state) - stepper.neurons), np.float32)
     audible, winners = np.empty(SNAPSHOTS, np.bool_), np.empty((SNAPSHOTS, 2), np.int32)
     for row, number in enumerate(stepper.snapshots(scene.samples)):
         states[row] = stepper.state[: states.shape[1]]
@@ -50,12 +50,14 @@ def listen(stepper: Stepper, scene: Scene, source: Player, labels: Sequence[str]
             np.where(np.stack([drowned, only_noise], axis=1), other, UNKNOWN),
         )
     kept = audible & (targets.max(axis=1) != UNKNOWN)
+    leader = targets[kept][..., None]
     return Examples(
         np.rint(np.clip(states * STATE_STEPS, -127, 127)).astype(np.int8),
         np.where(heard, _ROWS, -1).astype(np.int32)[kept],
         targets.astype(np.int32)[kept],
         np.ones(kept.sum(), np.float32),
         (only_noise | source.background)[kept],
+        np.where(leader < 0, UNKNOWN, leader == np.arange(len(labels))).astype(np.int8),
     )
 
 

@@ -5,13 +5,16 @@ import math
 import secrets
 import socket
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 from numpy.typing import ArrayLike
 
 from dlsm_live.audio.conversion import Converter, Floats
-from dlsm_live.engine.events import Change, Passages
+from dlsm_live.engine.events import Change, Passages, check_rules
 from dlsm_live.engine.stepper import Stepper
+from dlsm_live.engine.voting import SILENT
+from dlsm_live.model.events import EventRule
 from dlsm_live.model.file import load_model
 from dlsm_live.model.labels import OTHER, SILENCE, UNDECIDED
 from dlsm_live.model.parts import RATE, SNAPSHOT_SAMPLES, WINDOW_SNAPSHOTS, Model
@@ -35,12 +38,14 @@ class Classifier:
         run: str | None = None,
         start_time: float | None = None,
         gate_db: float | None = None,
+        events: Mapping[str, EventRule] | None = None,
     ) -> None:
         self.source = socket.gethostname() if source is None else source
         self.run = secrets.token_hex(4) if run is None else run
         self._start_time = time.time() if start_time is None else start_time
         self._sent = {Snapshot: 0, Window: 0, Event: 0}
         self._ids: dict[str, str] = {}  # of the open events
+        self._rules = dict(events or {})
         self._begin(model, sample_rate, gate_db, offset=0.0)
 
     def _begin(
@@ -52,7 +57,7 @@ class Classifier:
         self.gate_db = self.model.spec.voting.gate_db if gate_db is None else gate_db
         self._converter = Converter(sample_rate, RATE)
         self.stepper = Stepper(self.model, self.gate_db)
-        self._passages = Passages(self.model.spec.events)
+        self._passages = Passages(self.model.labels, self.model.spec.events, self._rules)
         self._winners = (*self.model.labels, SILENCE, UNDECIDED)  # indexed as in the ballot
         self._first_offset, self._frames = offset, 0
 
@@ -63,8 +68,8 @@ class Classifier:
 
     @property
     def active(self) -> str | None:
-        """The label of the event that has started and not yet ended."""
-        return self._passages.active
+        """The label of the open event that started last."""
+        return next(reversed(self._ids), None)
 
     @property
     def playing(self) -> list[str]:
@@ -93,7 +98,7 @@ class Classifier:
         return messages
 
     def flush(self) -> list[Heard]:
-        """Call when the input ends: ends the open event."""
+        """Call when the input ends: ends the open events."""
         messages: list[Heard] = []
         self._announce(self._passages.close(), self.offset, messages)
         return messages
@@ -105,13 +110,19 @@ class Classifier:
         model: str | Path | Model | None = None,
         sample_rate: int | None = None,
         gate_db: float | None = None,
+        events: Mapping[str, EventRule] | None = None,
     ) -> list[Heard]:
-        """Flushes, then forgets all sound so far. `seq` and `offset` count on."""
+        """Flushes, then forgets all sound so far. `seq` and `offset` count on.
+
+        A new model brings its own gate and events, unless those are given too.
+        """
         if not 0 <= skipped_seconds < math.inf:
             raise ValueError(f"expected skipped_seconds of 0 or more, got {skipped_seconds}")
         if model is not None and not isinstance(model, Model):
             model = load_model(model)  # a bad file must fail before anything is lost
-        messages = self.flush()
+        rules = self._rules if events is None and model is None else dict(events or {})
+        check_rules(model or self.model, rules)
+        messages, self._rules = self.flush(), rules
         if gate_db is None and model is None:
             gate_db = self._own_gate_db
         offset = self.offset + skipped_seconds
@@ -123,11 +134,14 @@ class Classifier:
         for number in self.stepper.snapshots(samples):
             offset = self._first_offset + number * SNAPSHOT_SAMPLES / RATE
             rounded_offset, captured = _rounded(offset), _rounded(self._start_time + offset)
-            for kind, winner, votes, scores, level_db in zip(
+            audible: list[dict[str, float]] = [{}, {}]
+            for row, kind, winner, votes, scores, presence, level_db in zip(
+                range(2),
                 _KINDS if number >= WINDOW_SNAPSHOTS else _KINDS[:1],
                 ballot.winners.tolist(),
                 ballot.votes.tolist(),
                 ballot.scores.tolist(),
+                ballot.presence.tolist(),
                 ballot.levels_db.tolist(),
                 strict=False,
             ):
@@ -141,12 +155,14 @@ class Classifier:
                     votes=dict(zip(labels, votes, strict=True)),
                     scores=dict(zip(labels, scores, strict=True)),
                     level_db=level_db,
-                    presence={n: s for n, s in zip(labels, scores, strict=True) if n != OTHER},
+                    presence=dict(zip(labels, presence, strict=True)),
                 )
+                decision.presence.pop(OTHER, None)
+                if winner != SILENT:
+                    audible[row] = decision.presence
                 self._sent[kind] += 1
                 messages.append(decision)
-            if number >= WINDOW_SNAPSHOTS:
-                changes = self._passages.follow(decision.label, decision.scores, offset)
+            if changes := self._passages.follow(audible[0], audible[1], offset):
                 self._announce(changes, offset, messages)
 
     def _new_id(self) -> str:

@@ -1,12 +1,16 @@
 """A model: every constant, wire and weight that shapes a decision."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
+
+from dlsm_live.model.events import EventSpec, Share
+lazy from dlsm_live.model.file import save_model
 
 RATE = 22_050
 HOP = 128
@@ -16,12 +20,15 @@ SNAPSHOT_SAMPLES = SNAPSHOT_TICKS * HOP
 SNAPSHOT_SECONDS = SNAPSHOT_SAMPLES / RATE
 WINDOW_SNAPSHOTS = 5
 FAINTEST = 1e-10  # a fainter sample counts as zero: its square would be a slow denormal
-FRAME_CHANNELS = 288
+SPECTRUM_CHANNELS = 112  # of a frame: its bands and their texture
+FRAME_CHANNELS = SPECTRUM_CHANNELS + 176  # with the harmonics of its one pitch
+VOICES, VOICE_CHANNELS = 6, 192
+VOICE_FRAMES = 4  # per snapshot
+WHOLE_CHANNELS = BANDS + 2 * SPECTRUM_CHANNELS  # beside the voices: flutter, and two frames
 STATE_STEPS = 2 * SNAPSHOT_TICKS  # stores spike rates exactly
 
 Floats = NDArray[np.float32]
 Integers = NDArray[np.int32]
-Share = Annotated[float, Meta(ge=0, le=1)]
 
 
 class _Spec(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -38,21 +45,30 @@ class FrontEndSpec(_Spec, frozen=True):
     frame_range_db: Annotated[float, Meta(ge=10, le=120)] = 70.0
     low_hz: Annotated[float, Meta(ge=20, le=200)] = 40.0
     high_hz: Annotated[float, Meta(ge=3000, le=9000)] = 7600.0
+    voices: bool = False  # both frames then come VOICE_FRAMES times a snapshot
 
     def __post_init__(self) -> None:
         if self.long_frame_size and not self.frame_size:
             raise ValueError("a long frame needs a short one")
+        if self.voices and (self.frame_size, self.long_frame_size) != (1024, 4096):
+            raise ValueError("voices need frames of 1024 and 4096 samples")
+
+    @property
+    def frame_channels(self) -> int:
+        return SPECTRUM_CHANNELS if self.voices else FRAME_CHANNELS
 
     @property
     def quick_channels(self) -> int:
-        """The first channels, which change within a snapshot."""
-        return BANDS + (FRAME_CHANNELS if self.frame_size else 0)
+        """The first channels, which neurons can tap."""
+        return BANDS + (FRAME_CHANNELS if self.frame_size and not self.voices else 0)
 
     @property
     def channels(self) -> int:
+        if self.voices:
+            return BANDS + WHOLE_CHANNELS + VOICES * VOICE_CHANNELS
         return self.quick_channels + (FRAME_CHANNELS if self.long_frame_size else 0)
 
-    def peak_decay(self, ticks: int) -> float:
+    def peak_decay(self, ticks: float) -> float:
         """What is left of the peak's power after that many ticks."""
         return 10 ** (-self.peak_decay_db_per_second * ticks * HOP / RATE / 10)
 
@@ -60,13 +76,6 @@ class FrontEndSpec(_Spec, frozen=True):
 class VotingSpec(_Spec, frozen=True):
     gate_db: Annotated[float, Meta(ge=-120, le=0)] = -70.0
     tie_margin: Share = 0.02  # equal votes are undecided unless one score leads by more
-
-
-class EventSpec(_Spec, frozen=True):
-    start_score: Share = 0.75
-    start_windows: Annotated[int, Meta(ge=1, le=100)] = 3
-    hold_score: Share = 0.3
-    end_windows: Annotated[int, Meta(ge=1, le=100)] = 5
 
 
 class Spec(_Spec, frozen=True):
@@ -90,6 +99,7 @@ class Liquids:
     synapse_from: Integers  # (synapses,)
     synapse_to: Integers  # (synapses,)
     synapse_weights: Floats  # (synapses,)
+    overshoot_kept: float = 0.0  # by a neuron that fires: 0 resets it, 1 takes off the threshold
 
 
 class Layer(NamedTuple):
@@ -99,14 +109,37 @@ class Layer(NamedTuple):
     scale: Floats  # (liquids, units)
     bias: Floats  # (liquids, units)
 
+    @classmethod
+    def rounded(cls, weights: Floats, bias: Floats) -> Layer:
+        """In 8 bits, so that a whole model fits in the processor's cache."""
+        scale = np.maximum(abs(weights).max(axis=1) / 127, 1e-12)
+        return cls(np.rint(weights / scale[:, None]).astype(np.int8), scale, bias)
+
+
+class Feed(NamedTuple):
+    """What pretraining tunes: the way from the channels into the liquids, and their slow synapses.
+
+    Every voice passes the same two layers, and the largest of each unit over the voices is kept.
+    That, and the layer that hears the whole sound, drive the neurons until the next frame. A
+    frame's spike counts charge a current in their own liquid, which fades from frame to frame.
+    """
+
+    voice_in: Layer  # these three have one group of units for all liquids
+    voice_out: Layer
+    whole: Layer
+    drive: Layer
+    slow: Layer
+    slow_fade: Floats  # (liquids, neurons)
+
 
 @dataclass(frozen=True)
 class Readouts:
     """One network per liquid. Its hidden layer sees (state[inputs] - centre) * gain.
 
     The context layer sees the newest, the mean and the largest of each hidden unit over the
-    window, and feeds two outputs per class: the snapshot's, then the window's. If it has no units,
-    the hidden layer feeds the snapshot's outputs, and the window goes to the majority of snapshots.
+    window. It feeds two heads of an output per class, for the class that leads the snapshot and the
+    window, and may feed two more, for the presence of each class in them. If it has no units, the
+    hidden layer feeds the first head, and the window goes to the majority of snapshots.
     """
 
     units: Literal["sigmoid", "relu"]
@@ -122,7 +155,8 @@ class Readouts:
 class StateLayout(NamedTuple):
     """A snapshot's state: each channel, each neuron's spike rate, then its activation.
 
-    A quick channel gives its mean over the snapshot.
+    A quick channel gives its mean over the snapshot. A model with a feed has no channels here: its
+    read-outs can hear only the liquids.
     """
 
     channels: int
@@ -146,6 +180,7 @@ class Examples(NamedTuple):
     targets: Integers  # (windows, 2): the class of the newest snapshot and of the window; or -1
     weights: Floats  # (windows,)
     background: NDArray[np.bool_]  # (windows,) a sound of any room, which every model ignores
+    present: NDArray[np.int8]  # (windows, 2, classes): 1 if sounding, 0 if not, -1 if unclear
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,6 +189,8 @@ class Model:
     liquids: Liquids
     readouts: Readouts
     name: str = "untitled"
+    feed: Feed | None = None
+    memory: Examples | None = None
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -161,7 +198,20 @@ class Model:
 
     @property
     def layout(self) -> StateLayout:
-        return StateLayout(self.spec.front_end.channels, self.liquids.leak.size)
+        channels = 0 if self.feed else self.spec.front_end.channels
+        return StateLayout(channels, self.liquids.leak.size)
+
+    @property
+    def heads(self) -> int:
+        return int(self.readouts.output_bias.shape[1]) // len(self.labels)
+
+    @property
+    def has_presence(self) -> bool:
+        return self.heads == 4
+
+    def save(self, path: str | Path) -> None:
+        """Writes the model's file. It replaces only another model."""
+        save_model(Path(path), self)
 
     def described(self, **training: Any) -> Model:
         """The same model, with a note of how it was trained."""

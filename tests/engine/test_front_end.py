@@ -3,12 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dlsm_live.engine.features.harmonics import LOWEST_HZ, PITCHES, STEPS_PER_OCTAVE
+from dlsm_live.engine.features.pitch import LOWEST_HZ, PITCHES, STEPS_PER_OCTAVE
 from dlsm_live.engine.stepper import Stepper
 from dlsm_live.model.file import load_model
 from dlsm_live.model.parts import RATE, SNAPSHOT_SAMPLES
+from tests.helpers import ROOT
 
-MODEL = load_model("default")
+MODEL = load_model(ROOT / "tests/released/default.npz")
 QUICK, ALL = MODEL.spec.front_end.quick_channels, MODEL.spec.front_end.channels
 TIME = np.arange(5 * SNAPSHOT_SAMPLES) / RATE
 

@@ -10,25 +10,25 @@ from dlsm_live.engine.stepper import Stepper
 from dlsm_live.learning.networks import forward, from_readouts
 from dlsm_live.learning.wiring import paper_liquids
 from dlsm_live.model.file import load_model
-from dlsm_live.model.parts import HOP, RATE, SNAPSHOT_SAMPLES
+from dlsm_live.model.parts import RATE, SNAPSHOT_SAMPLES
 from tests import reference
-from tests.helpers import sound
+from tests.helpers import ROOT, sound
 
+RELEASED = ROOT / "tests/released/default.npz"
 MUSIC = np.concatenate([sound("flute", 1.5), sound("bass", 1.5)])
 MUSIC += np.random.default_rng(0).normal(0, 0.003, len(MUSIC)).astype(np.float32)
 
 
 def tick_by_tick(model, samples):
-    stepper = Stepper(model)
-    channels, spikes = [], []
-    for tick in samples[: len(samples) // HOP * HOP].reshape(-1, HOP):
-        list(stepper.snapshots(tick))
-        channels.append(stepper.channels.copy())
-        spikes.append(stepper.spikes)
-    return np.array(channels), spikes
+    stepper = Stepper(model, record=True)
+    heard = [(stepper.inputs.copy(), stepper.spikes) for _ in stepper.snapshots(samples)]
+    channels, spikes = map(np.concatenate, zip(*heard, strict=True))
+    return channels, list(map(np.flatnonzero, spikes))
 
 
 def model_named(name):
+    if name == "default":
+        return load_model(RELEASED)
     if name != "strong paper":
         return load_model(name)
     return replace(load_model("paper"), liquids=paper_liquids(np.random.default_rng(1), weight=0.6))
@@ -49,7 +49,7 @@ def test_the_liquids_match_spike_for_spike(name, least):
 
 def test_the_papers_bands_match():
     channels, _ = tick_by_tick(load_model("paper"), MUSIC)
-    np.testing.assert_allclose(channels, reference.paper_bands(MUSIC), atol=1e-4)
+    np.testing.assert_allclose(channels, reference.paper_bands(MUSIC)[: len(channels)], atol=1e-4)
 
 
 def test_the_papers_votes_match():
@@ -72,7 +72,7 @@ def test_the_papers_votes_match():
 
 
 def test_the_read_outs_match_the_networks_that_were_trained():
-    model = load_model("default")
+    model = load_model(RELEASED)
     stepper, readouts = Stepper(model), model.readouts
     noisy = MUSIC[RATE : RATE + 5 * SNAPSHOT_SAMPLES]
     states = np.array([stepper.state.copy() for _ in stepper.snapshots(noisy)])

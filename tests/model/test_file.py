@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from dlsm_live import Classifier
 from dlsm_live.errors import DlsmError
-from dlsm_live.model.file import load_memory, load_model, save_model
+from dlsm_live.model.arrays import to_arrays
+from dlsm_live.model.file import load_model, save_model
 from tests.helpers import ROOT, error_line, run_cli, sound, write_audio
 
 PAPER = ROOT / "models/paper.npz"
@@ -19,12 +20,12 @@ def heard(model):
 
 @pytest.mark.parametrize("name", ["default", "paper"])
 def test_a_saved_model_comes_back_whole(name, tmp_path):
-    save_model(tmp_path / "copy", load_model(name), load_memory(name))
-    with np.load(tmp_path / "copy") as copy, np.load(ROOT / f"models/{name}.npz") as original:
-        assert copy.files == original.files
-        assert all(np.array_equal(copy[key], original[key]) for key in original.files)
+    save_model(tmp_path / "copy", load_model(name))
+    copy, original = (to_arrays(load_model(each)) for each in (tmp_path / "copy", name))
+    assert list(copy) == list(original)
+    assert all(np.array_equal(copy[key], original[key]) for key in original)
     assert heard(tmp_path / "copy") == heard(name)
-    assert (tmp_path / "copy").stat().st_size < 5_000_000
+    assert (tmp_path / "copy").stat().st_size < 6_000_000
 
 
 def test_an_interrupted_save_leaves_the_old_model(tmp_path, monkeypatch):
@@ -41,6 +42,24 @@ def test_an_interrupted_save_leaves_the_old_model(tmp_path, monkeypatch):
     assert path.read_bytes() == PAPER.read_bytes()
 
 
+def test_saving_keeps_a_private_model_private(tmp_path):
+    path = tmp_path / "model.npz"
+    path.write_bytes(PAPER.read_bytes())
+    path.chmod(0o600)
+    load_model("default").save(path)
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert "other" in load_model(path).labels
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_saving_replaces_no_archive_that_only_has_a_format_version(version, tmp_path):
+    np.savez(path := tmp_path / "results.npz", format_version=version, results=np.ones(3))
+    before = path.read_bytes()
+    with pytest.raises(DlsmError, match="is not a model"):
+        load_model("paper").save(path)
+    assert path.read_bytes() == before
+
+
 def with_only_a_long_frame(spec):
     text = spec.tobytes().replace(b'"long_frame_size":0', b'"long_frame_size":8192')
     return np.frombuffer(text, np.uint8)
@@ -49,7 +68,7 @@ def with_only_a_long_frame(spec):
 @pytest.mark.parametrize(
     ("name", "change", "cause"),
     [
-        ("format_version", lambda version: version + 1, "upgrade"),
+        ("format_version", lambda version: version + 2, "upgrade"),
         ("synapse_to", lambda index: index + 3200, "synapse_to is out of range"),
         ("tap_neuron", lambda index: index - 1, "tap_neuron is out of range"),
         ("inputs", lambda index: index * 2, "inputs is out of range"),

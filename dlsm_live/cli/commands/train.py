@@ -45,7 +45,7 @@ def command(data: Path, output: Path, recipe: str, extend: str | None, seed: int
         raise UsageError("--extend works only with the default recipe")
     check_destination(output)
     base = training.load_base(extend) if extend else None
-    known = base.model.labels if base else ()
+    known = base.labels if base else ()
     dataset = read_dataset(data, known)
     if len(labels := {*known, *dataset.labels}) == 1:
         raise UsageError(
@@ -66,10 +66,10 @@ def command(data: Path, output: Path, recipe: str, extend: str | None, seed: int
             else training.teach_default(lessons, rng, bar, base)
         )
         takes = [(each.recording, each.held_from) for each in lessons if each.held_from < np.inf]
-        report = evaluate(next(stages).model, takes, bar, bar.warn)
-        model, memory = next(stages)
+        report = evaluate(next(stages), takes, bar, bar.warn)
+        model = next(stages)
     facts = {"recipe": recipe, "seed": seed, "recordings": len(lessons), "extended": bool(base)}
-    save_model(output, model.described(**facts), memory)
+    save_model(output, model.described(**facts))
 
     print(printable(f"Wrote {output}, with the classes {', '.join(model.labels)}."))
     if bar.warnings:

@@ -18,7 +18,14 @@ from dlsm_live.engine.stepper import Stepper
 from dlsm_live.listening.classifier import Heard
 from dlsm_live.listening.files import Observer
 from dlsm_live.model.labels import RESERVED, SILENCE, UNDECIDED
-from dlsm_live.model.parts import HOP, RATE, SNAPSHOT_SECONDS, WINDOW_SNAPSHOTS, Model
+from dlsm_live.model.parts import (
+    HOP,
+    RATE,
+    SNAPSHOT_SECONDS,
+    SNAPSHOT_TICKS,
+    WINDOW_SNAPSHOTS,
+    Model,
+)
 from dlsm_live.stream.messages import Snapshot, Window
 
 if TYPE_CHECKING:
@@ -33,24 +40,22 @@ class Trace(Observer):
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.stepper = Stepper(model)
+        self.stepper = Stepper(model, record=True)
         self.stride = 1
         self.neurons = model.liquids.leak.shape[1]  # Of one liquid: more would be a blur.
         self.bands: list[Samples] = []
-        self.spikes: list[NDArray[np.intp]] = []
+        self.spikes: list[NDArray[np.bool_]] = []
         self.votes = array("H")
         self.decisions: dict[type, list[str]] = {Snapshot: [], Window: []}
         self._converter: Converter | None = None
 
     def hear(self, block: Samples, rate: int) -> None:
         self._converter = self._converter or Converter(rate, RATE)
-        samples = self._converter.convert(block)
-        while len(samples):
-            due = (len(self.bands) + 1) * self.stride * HOP - self.stepper.taken
-            piece, samples = samples[:due], samples[due:]
-            list(self.stepper.snapshots(piece))
-            if len(piece) == due:
-                self._add_column()
+        for number in self.stepper.snapshots(self._converter.convert(block)):
+            spikes = self.stepper.spikes[:, : self.neurons]
+            for row in range(SNAPSHOT_TICKS):
+                if (number - 1) * SNAPSHOT_TICKS + row == len(self.bands) * self.stride:
+                    self._add_column(self.stepper.bands[row].copy(), spikes[row].copy())
 
     def add(self, messages: list[Heard]) -> None:
         for message in messages:
@@ -59,12 +64,11 @@ class Trace(Observer):
             if isinstance(message, Snapshot):
                 self.votes.extend(message.votes.values())
 
-    def _add_column(self) -> None:
-        spikes = self.stepper.spikes
-        self.bands.append(self.stepper.bands.copy())
-        self.spikes.append(spikes[spikes < self.neurons])
+    def _add_column(self, bands: Samples, spikes: NDArray[np.bool_]) -> None:
+        self.bands.append(bands)
+        self.spikes.append(spikes)
         if len(self.bands) == _MOST_COLUMNS:
-            self.bands, self.spikes = self.bands[1::2], self.spikes[1::2]
+            self.bands, self.spikes = self.bands[::2], self.spikes[::2]
             self.stride *= 2
 
 
@@ -104,9 +108,7 @@ def _spectrum(axes: Axes, trace: Trace, seconds: float) -> None:
 
 
 def _raster(axes: Axes, trace: Trace, seconds: float) -> None:
-    fired = np.zeros((trace.neurons, len(trace.spikes)), np.float32)
-    for column, neurons in enumerate(trace.spikes):
-        fired[neurons, column] = 1
+    fired = np.transpose(trace.spikes).astype(np.float32)
     extent = (0, seconds, -0.5, trace.neurons - 0.5)
     axes.imshow(fired, "Greys", vmin=0, vmax=0.6, origin="lower", aspect="auto", extent=extent)
     sampled = f"\n(one tick in {trace.stride})" if trace.stride > 1 else ""

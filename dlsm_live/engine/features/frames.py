@@ -1,18 +1,12 @@
-"""A frame's channels: its spectrum, its texture and its harmonics."""
+"""A frame's channels: its spectrum and its texture."""
 
 import functools
 from typing import NamedTuple
 
 import numpy as np
 
-from dlsm_live.engine.features import harmonics
-from dlsm_live.engine.features.harmonics import (
-    Harmonics,
-    describe_harmonics,
-    plan_harmonics,
-    signed_squash,
-    squash,
-)
+from dlsm_live.engine.features.harmonics import signed_squash, squash
+from dlsm_live.engine.features.pitch import Comb, plan_comb
 from dlsm_live.engine.kernels.fft import Transform, plan_transform, power_spectrum
 from dlsm_live.engine.kernels.jit import kernel
 from dlsm_live.engine.kernels.simd import (
@@ -33,12 +27,11 @@ from dlsm_live.engine.kernels.simd import (
     total,
     zeros,
 )
-from dlsm_live.model.parts import BANDS, FRAME_CHANNELS, HOP, RATE, FrontEndSpec
+from dlsm_live.model.parts import BANDS, RATE, FrontEndSpec
 
 FLOOR = 1e-20  # keeps logarithms finite, and decaying values clear of the slow denormal range
-_HARMONICS_AT = BANDS + 3 * LANES
+RISE, PEAKINESS, UNREST = range(BANDS, BANDS + 3 * LANES, LANES)  # after the bands
 _MARGIN = LANES  # around each stored spectrum
-assert FRAME_CHANNELS == _HARMONICS_AT + harmonics.CHANNELS
 
 
 class Bank(NamedTuple):
@@ -52,15 +45,14 @@ class Bank(NamedTuple):
 class Frames(NamedTuple):
     """The frames of one size."""
 
-    ticks: int  # from one to the next; 0 if there are none
     transform: Transform
     peak_decay: np.float32
     range_db: np.float32
     bins: int
     narrow: Bank
     wide: Bank
-    harmonics: Harmonics
-    peak: Floats  # (1,)
+    comb: Comb
+    peaks: Floats  # the running peak's power; log2 of the newest peak, and of the running one
     spectra: Floats  # log2 of the power of the three newest
     scratch: Floats
     channels: Floats
@@ -81,22 +73,19 @@ def _plan_bank(size: int, bands: int, low_hz: float, high_hz: float) -> Bank:
     return Bank(np.array(first, np.int32), np.array(bins, np.int32), aligned(np.hstack(weights)))
 
 
-def plan_frames(spec: FrontEndSpec, size: int, ticks: int, channels: Floats) -> Frames:
-    """They will write to `channels`. A size of 0 means none."""
-    if not size:
-        ticks, size = 0, HOP  # never due, but numba still needs arrays of the right types
+def plan_frames(spec: FrontEndSpec, size: int, ticks: float, channels: Floats) -> Frames:
+    """They come every `ticks`, and will write to `channels`."""
     bins = int(spec.high_hz * size / RATE)
     stride = round_up(bins) + 4 * _MARGIN
     return Frames(
-        ticks,
         plan_transform(size, hann=True),
         np.float32(spec.peak_decay(ticks)),
         np.float32(spec.frame_range_db),
         bins,
         _plan_bank(size, BANDS, spec.low_hz, spec.high_hz),
         _plan_bank(size, LANES, 2 * spec.low_hz, spec.high_hz),
-        plan_harmonics(RATE / size, bins),
-        zeros(1),
+        plan_comb(RATE / size, bins),
+        zeros(3),
         aligned(np.full(3 * stride, np.log2(FLOOR))),
         zeros(stride + 5 * LANES),
         channels,
@@ -115,7 +104,18 @@ def _pool(bank: Bank, spectrum: Floats, bin_zero: int, out: Floats, at: int) -> 
 
 
 @kernel
-def analyse_frame(frames: Frames, samples: Floats, end: int, tick: int) -> None:
+def newest_spectra(frames: Frames, frame: int) -> tuple[int, int, int]:
+    """Where bin 0 lies in `spectra` for that frame and the two before it."""
+    stride = len(frames.spectra) // 3
+    return (
+        frame % 3 * stride + _MARGIN,
+        (frame + 2) % 3 * stride + _MARGIN,
+        (frame + 1) % 3 * stride + _MARGIN,
+    )
+
+
+@kernel
+def analyse_frame(frames: Frames, samples: Floats, end: int, frame: int) -> None:
     """Updates the channels from the samples that precede `end`."""
     channels, spectra, scratch = frames.channels, frames.spectra, frames.scratch
     power, bins, stride = frames.transform.power, frames.bins, len(spectra) // 3
@@ -125,15 +125,13 @@ def analyse_frame(frames: Frames, samples: Floats, end: int, tick: int) -> None:
     for at in range(2, bins - LANES, LANES):
         highest = larger(highest, load(power, at))
     peak = largest(highest)
-    running = max(frames.peak[0] * frames.peak_decay, peak)
-    frames.peak[0] = running
+    running = max(frames.peaks[0] * frames.peak_decay, peak)
+    frames.peaks[0] = running
     floor = running * 1e-8
     log_running = largest(log2(splat(running)))
+    frames.peaks[1], frames.peaks[2] = largest(log2(splat(peak))), log_running
 
-    frame = tick // frames.ticks
-    now = frame % 3 * stride + _MARGIN
-    before = (frame + 2) % 3 * stride + _MARGIN
-    earlier = (frame + 1) % 3 * stride + _MARGIN
+    now, before, _ = newest_spectra(frames, frame)
     for at in range(0, bins, LANES):
         level = log2(load(power, at) + floor)
         store(spectra, now + 1 + at, level)
@@ -154,11 +152,6 @@ def analyse_frame(frames: Frames, samples: Floats, end: int, tick: int) -> None:
     growth = level - load(scratch, stride + 3 * LANES)
     store(scratch, stride + 3 * LANES, level)
     peakiness = clip((level - load(scratch, stride + LANES)) * 0.1, 0.0, 1.0)
-    store(channels, BANDS, audible * signed_squash(growth, 0.03))
-    store(channels, BANDS + LANES, audible * peakiness)
-    store(channels, BANDS + 2 * LANES, audible * squash(load(scratch, stride + 2 * LANES), 0.03))
-
-    newest, log_peak = (now, before, earlier), largest(log2(splat(peak)))
-    describe_harmonics(
-        frames.harmonics, spectra, newest, bins, log_peak, log_running, channels, _HARMONICS_AT
-    )
+    store(channels, RISE, audible * signed_squash(growth, 0.03))
+    store(channels, PEAKINESS, audible * peakiness)
+    store(channels, UNREST, audible * squash(load(scratch, stride + 2 * LANES), 0.03))

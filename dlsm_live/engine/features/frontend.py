@@ -1,20 +1,29 @@
 """From samples to the channels that drive the liquids. No channel depends on the absolute level.
 
-Every tick has its own short spectrum. Frames add what that cannot resolve: a short one every few
-ticks follows the harmonics, and a long one per snapshot separates low notes from each other and
-from noise. A model without frames has only the first BANDS channels.
+Every tick has its own short spectrum, in the first BANDS channels. Frames add what that cannot
+resolve, and follow either one pitch each or several voices together.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from dlsm_live.engine.features.frames import FLOOR, Frames, analyse_frame, plan_frames
+from dlsm_live.engine.features import harmonics, voices
+from dlsm_live.engine.features.frames import (
+    FLOOR,
+    Frames,
+    analyse_frame,
+    newest_spectra,
+    plan_frames,
+)
+from dlsm_live.engine.features.harmonics import describe_harmonics
+from dlsm_live.engine.features.voices import describe_voices
 from dlsm_live.engine.kernels.fft import Transform, plan_transform, power_spectrum
 from dlsm_live.engine.kernels.jit import kernel
 from dlsm_live.engine.kernels.simd import (
     LANES,
     Floats,
+    absolute,
     clip,
     larger,
     largest,
@@ -27,21 +36,53 @@ from dlsm_live.engine.kernels.simd import (
     total,
     zeros,
 )
-from dlsm_live.model.parts import BANDS, FAINTEST, HOP, RATE, SNAPSHOT_TICKS, FrontEndSpec
+from dlsm_live.model.parts import (
+    BANDS,
+    FAINTEST,
+    HOP,
+    RATE,
+    SNAPSHOT_TICKS,
+    SPECTRUM_CHANNELS,
+    VOICE_FRAMES,
+    WHOLE_CHANNELS,
+    FrontEndSpec,
+)
 
 _DC_POLE = np.float32(1 - 2 * np.pi * 10 / RATE)
 _LAST_SAMPLE, _LAST_OUTPUT, _TICK_PEAK = range(3)
+_FLUTTER_BANDS = BANDS // 2
+
+
+class PitchFrames(NamedTuple):
+    """Frames that follow one pitch, every so many ticks."""
+
+    ticks: int
+    frames: Frames
+    picked: Floats
+
+
+class VoiceFrames(NamedTuple):
+    short: Frames
+    long: Frames
+    settled: Floats  # the long frame's spectrum, averaged over the last few
+    picked: Floats
+    gathered: Floats  # per tick band: its newest level, its steepest rise, its mean change
+    flutter: Floats  # channels: the last two of those, over a frame
+    voices: Floats  # channels
 
 
 class FrontEnd(NamedTuple):
+    """What is None is not compiled."""
+
     tick_transform: Transform
     tick_peak_decay: np.float32
     tick_range_db: np.float32
-    short: Frames
-    long: Frames
+    short: PitchFrames | None
+    long: PitchFrames | None
+    voiced: VoiceFrames | None
     samples: Floats  # the recent past, without DC, twice over so that any frame is contiguous
     memory: Floats
-    channels: Floats  # the tick's, the short frame's, the long frame's
+    channels: Floats
 
 
 def band_centres(spec: FrontEndSpec) -> Floats:
@@ -51,6 +92,32 @@ def band_centres(spec: FrontEndSpec) -> Floats:
     return np.arange(1, BANDS + 1, dtype=np.float32) * (RATE / HOP)
 
 
+def _plan_pitch_frames(
+    spec: FrontEndSpec, size: int, ticks: int, channels: Floats
+) -> PitchFrames | None:
+    if spec.voices or not size:
+        return None
+    frames = plan_frames(spec, size, ticks, channels)
+    return PitchFrames(ticks, frames, zeros(harmonics.PICKED_ROWS, LANES))
+
+
+def _plan_voice_frames(spec: FrontEndSpec, channels: Floats) -> VoiceFrames | None:
+    if not spec.voices:
+        return None
+    ends = SPECTRUM_CHANNELS, 2 * SPECTRUM_CHANNELS, WHOLE_CHANNELS
+    short, long, flutter, each_voice = np.split(channels[BANDS:], ends)
+    ticks = SNAPSHOT_TICKS / VOICE_FRAMES
+    return VoiceFrames(
+        plan_frames(spec, spec.frame_size, ticks, short),
+        plan_frames(spec, spec.long_frame_size, ticks, long),
+        zeros(spec.long_frame_size // 2),
+        zeros(voices.PICKED_ROWS, LANES),
+        zeros(3 * _FLUTTER_BANDS),
+        flutter,
+        each_voice,
+    )
+
+
 def plan_front_end(spec: FrontEndSpec) -> FrontEnd:
     channels = zeros(spec.channels)
     short, long = channels[BANDS : spec.quick_channels], channels[spec.quick_channels :]
@@ -58,8 +125,9 @@ def plan_front_end(spec: FrontEndSpec) -> FrontEnd:
         plan_transform(HOP, hann=spec.tick_taper == "hann"),
         np.float32(spec.peak_decay(1)),
         np.float32(spec.tick_range_db),
-        plan_frames(spec, spec.frame_size, spec.frame_ticks, short),
-        plan_frames(spec, spec.long_frame_size, SNAPSHOT_TICKS, long),
+        _plan_pitch_frames(spec, spec.frame_size, spec.frame_ticks, short),
+        _plan_pitch_frames(spec, spec.long_frame_size, SNAPSHOT_TICKS, long),
+        _plan_voice_frames(spec, channels),
         zeros(2 * max(HOP, spec.frame_size, spec.long_frame_size)),
         zeros(LANES),
         channels,
@@ -112,10 +180,53 @@ def analyse_tick(front: FrontEnd, taken: int) -> float:
 
 
 @kernel
-def analyse_if_due(frames: Frames, samples: Floats, taken: int) -> bool:
+def _end_of(samples: Floats, tick: int) -> int:
+    size = len(samples) // 2
+    return size + (tick * HOP - 1 & size - 1) + 1
+
+
+@kernel
+def follow_pitch(pitched: PitchFrames | None, samples: Floats, tick: int) -> bool:
     """Updates those frames' channels, if this tick has one."""
-    due = frames.ticks > 0 and taken // HOP % frames.ticks == 0
-    if due:
-        size = len(samples) // 2
-        analyse_frame(frames, samples, size + (taken - 1 & size - 1) + 1, taken // HOP)
-    return due
+    if pitched is None:
+        return False
+    ticks, frames, picked = pitched
+    if tick % ticks:
+        return False
+    analyse_frame(frames, samples, _end_of(samples, tick), tick // ticks)
+    describe_harmonics(
+        frames.comb,
+        picked,
+        frames.spectra,
+        newest_spectra(frames, tick // ticks),
+        frames.bins,
+        frames.peaks[1],
+        frames.peaks[2],
+        frames.channels,
+        SPECTRUM_CHANNELS,
+    )
+    return True
+
+
+@kernel
+def follow_voices(voiced: VoiceFrames | None, samples: Floats, bands: Floats, tick: int) -> bool:
+    """Takes a tick's bands, and updates the other channels if the tick ends a frame."""
+    if voiced is None:
+        return False
+    short, long, settled, picked, gathered, flutter, each_voice = voiced
+    for at in range(0, _FLUTTER_BANDS, LANES):
+        change = load(bands, at) - load(gathered, at)
+        rise, unrest = at + _FLUTTER_BANDS, at + 2 * _FLUTTER_BANDS
+        store(gathered, at, load(bands, at))
+        store(gathered, rise, larger(load(gathered, rise), change))
+        store(gathered, unrest, load(gathered, unrest) + absolute(change) * (1 / 8))
+    frame, remainder = divmod(tick * VOICE_FRAMES, SNAPSHOT_TICKS)
+    if remainder >= VOICE_FRAMES:
+        return False
+    for at in range(0, len(flutter), LANES):
+        store(flutter, at, clip(root(load(gathered, _FLUTTER_BANDS + at)), 0.0, 1.0))
+        store(gathered, _FLUTTER_BANDS + at, 0.0)
+    analyse_frame(short, samples, _end_of(samples, tick), frame)
+    analyse_frame(long, samples, _end_of(samples, tick), frame)
+    describe_voices(short, long, settled, picked, frame, each_voice)
+    return True

@@ -19,6 +19,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from dlsm_live.engine.kernels.jit import kernel
 
 LANES = 16
+LANE = np.arange(LANES, dtype=np.float32)
 Vector = Any
 Floats = NDArray[np.float32]
 Integers = NDArray[np.int32]

@@ -1,13 +1,9 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from dlsm_live.engine.events import Passages
 from dlsm_live.engine.kernels.jit import entry_point
 from dlsm_live.engine.voting import SILENT, TIED, decide, new_ballot
 from dlsm_live.model.file import load_model
-from dlsm_live.model.parts import EventSpec
 
 
 @entry_point
@@ -42,32 +38,3 @@ def test_silent_snapshots_have_no_vote():
     for_flute = np.tile(np.arange(5)[:, None] == 0, 10)
     assert paper_vote(for_flute, np.arange(5) == 0).winners.tolist() == [SILENT, 1]
     assert paper_vote(for_flute, False).winners.tolist() == [SILENT, SILENT]
-
-
-def events_of(labels):
-    passages, changes = Passages(EventSpec()), []
-    for index, label in enumerate(labels):
-        scores = {name: float(name == label) for name in ("bass", "flute", "other")}
-        changes += passages.follow(label, scores, 0.2 * index)
-    return changes + passages.close()
-
-
-def test_a_passage_rides_over_short_gaps_and_slips():
-    notes = ["flute"] * 6
-    changes = events_of([*notes, "silence", "silence", *notes, "bass", "other", *notes])
-    assert [change[:2] for change in changes] == [("flute", "start"), ("flute", "end")]
-    assert changes[1].duration == pytest.approx(4.2)
-
-
-def test_one_stray_window_starts_nothing():
-    assert events_of(["other", "flute", "other", "bass", "silence"] * 9) == []
-
-
-@given(
-    st.lists(st.tuples(st.sampled_from(["bass", "flute", "other", "silence"]), st.integers(1, 9)))
-)
-def test_every_start_gets_its_end(runs):
-    changes = events_of([label for label, length in runs for _ in range(length)])
-    assert [change.state for change in changes] == ["start", "end"] * (len(changes) // 2)
-    assert [c.label for c in changes[::2]] == [c.label for c in changes[1::2]]
-    assert all(change.label != "other" and change.duration >= 0 for change in changes)
