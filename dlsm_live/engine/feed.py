@@ -23,7 +23,7 @@ class Feeding(NamedTuple):
 
 
 def plan_feed(feed: Feed) -> Feed:
-    return Feed(*map(plan_layer, feed[:-1]), aligned(feed.slow_fade))  # type: ignore[call-arg]
+    return Feed._make([*map(plan_layer, feed[:-1]), aligned(feed.slow_fade)])
 
 
 def start_feeding(feed: Feed, channels: Floats) -> Feeding:

@@ -148,11 +148,10 @@ def fit_readouts(
     if isinstance(start, Readouts):
         inputs, centre, gain = start.inputs, start.centre, start.gain
     else:
-        some: Floats = examples.states[rng.choice(examples.windows[:, -1], 4000)] / np.float32(
-            STATE_STEPS
-        )
+        rows = rng.choice(examples.windows[:, -1], 4000)
+        some = examples.states[rows].astype(np.float32) / STATE_STEPS
         inputs, centre = start, some.mean(axis=0)[start]
-        gain = 1 / np.maximum(some.std(axis=0), _LEAST_SPREAD)[start]
+        gain = np.reciprocal(np.maximum(some.std(axis=0), _LEAST_SPREAD)[start], dtype=np.float32)
     seeds, classes, other = rng.spawn(len(inputs)), len(labels), labels.index(OTHER)
 
     def fit(liquid: int) -> Network:

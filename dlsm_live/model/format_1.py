@@ -20,7 +20,7 @@ def from_format_1(arrays: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
         end=events["hold_score"],
         hold_seconds=events["end_windows"] * SNAPSHOT_SECONDS,
     )
-    added = {
+    added: dict[str, NDArray[Any]] = {
         "spec": np.frombuffer(msgspec.json.encode(spec), np.uint8),
         "overshoot_kept": np.zeros((), np.float32),
     }

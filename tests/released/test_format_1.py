@@ -47,6 +47,8 @@ def test_channels_keep_their_meaning(recipe):
 def test_messages_keep_their_fields_and_values(recipe):
     for now, then in zip(heard_by(HERE / f"{recipe}.npz"), released_messages(recipe), strict=True):
         assert now.get("scores") == pytest.approx(then.pop("scores", None), abs=0.002)
+        if "duration" in then:  # 0.1.0 went on counting while a window still held the sound
+            assert 0 <= then.pop("duration") - now["duration"] < 0.4
         assert {field: now[field] for field in then} == then
 
 

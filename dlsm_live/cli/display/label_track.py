@@ -22,7 +22,7 @@ class LabelTrack(Observer):
 
     def __init__(self, model: Model) -> None:
         self.passages: list[Passage] = []
-        evidence = WINDOW_SNAPSHOTS + model.spec.events.start_windows - 1
+        evidence = WINDOW_SNAPSHOTS + model.spec.events.rising - 1
         self._recent: deque[Snapshot] = deque(maxlen=evidence)
         self._last_heard: dict[str, float] = {}
         self._start = 0.0
