@@ -17,6 +17,7 @@ from dlsm_live.model.file import load_model, save_model
 from dlsm_live.model.parts import Layer, Model, Readouts
 from pretraining import build as build_models
 from pretraining import corpus
+from pretraining.paper import fit_paper
 
 KEPT = Path(__file__).parents[1] / "build/folds"
 
@@ -54,7 +55,7 @@ def our_answers(windows: Windows, options) -> Iterator[tuple[str, list[Answers]]
     yield "One liquid alone", [live_answers(models, windows) for models in singles]
     bare = kept_models("no-liquid", functools.partial(train, liquids=False), bundled=False)
     yield "Ten read-outs, no liquid", [live_answers(bare, windows)]
-    paper = kept_models("paper", functools.partial(build_models.fit_paper, options.seed))
+    paper = kept_models("paper", functools.partial(fit_paper, options.seed))
     yield "paper", [live_answers(paper, windows)]
 
 

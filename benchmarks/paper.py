@@ -6,20 +6,17 @@ With --readings, it compares the ways to read the paper's vague points instead.
 import argparse
 import csv
 import functools
-from pathlib import Path
 
 import numpy as np
-from msgspec.structs import replace
 
-from benchmarks.accuracy import alone
 from benchmarks.tables import print_table
-from dlsm_live import Classifier
-from dlsm_live.data.dataset import Recording
-from dlsm_live.data.excerpts import Excerpt, decode
-from dlsm_live.data.holdout import Lesson
-from dlsm_live.learning.recipes.paper import CLIP_SAMPLES, FRONT_END, train_paper
-from dlsm_live.learning.training import teach_default
-from dlsm_live.parallel import quietly
+from dlsm_live import train
+from dlsm_live.data.recording import decode
+from dlsm_live.engine.stepper import Stepper
+from dlsm_live.engine.voting import SNAPSHOT, TIED, WINDOW
+from dlsm_live.learning.recipe import PaperRecipe
+from dlsm_live.learning.recipes.paper import CLIP_SAMPLES, train_paper
+from dlsm_live.model.parts import BANDS, HOP, RATE, WINDOW_SNAPSHOTS
 from pretraining.corpus import CORPUS
 
 CLASSES, TRAINED, SINGLES = ("bass", "flute"), 100, 5
@@ -31,13 +28,18 @@ PUBLISHED = {
     "Ensemble: clips wrong": ("0.0", "1.8 (6.1)", "0.9 (2.6)"),
     "Ensemble: clips undecided": ("0.6 (0.5)", "0.0", "0.3 (0.3)"),
 }
+_LINEAR = {"taper": "none", "input_range_db": 0}
 READINGS = {
-    "Ours: over a slowly falling peak": {},
-    "With a Hann taper": {"front_end": replace(FRONT_END, tick_taper="hann")},
-    "Each tick over its largest band": {
-        "front_end": replace(FRONT_END, peak_decay_db_per_second=1e6)
-    },
-    "In decibels, 60 dB of range": {"front_end": replace(FRONT_END, tick_range_db=60)},
+    "Ours": {},
+    "City-block distance": {"distance": "city-block"},
+    "City-block distance, linear input": {"distance": "city-block", **_LINEAR},
+    "Differing coordinates": {"distance": "coordinates"},
+    "Differing coordinates, linear input": {"distance": "coordinates", **_LINEAR},
+    "Linear input": _LINEAR,
+    "40 dB of input": {"input_range_db": 40},
+    "No taper": {"taper": "none"},
+    "Synapses into input neurons": {"synapses_into_inputs": True},
+    "A spike takes off the threshold": {"reset": "subtract"},
     "A bootstrap sample per liquid": {"bootstrap": True},
 }
 
@@ -52,65 +54,91 @@ def first_seconds():
     return clips
 
 
-def train_default(clips, rng):
-    lessons = [
-        Lesson(Recording(Path(), label), [Excerpt(0, 0, clip) for clip in some])
-        for label, some in clips.items()
-    ]
-    return next(teach_default(lessons, rng, quietly)).model
+def by_recipe(recipe):
+    return lambda clips, rng: train_paper(clips, recipe, rng)
 
 
-def errors(model, clips):
-    """(snapshots, clips) by (wrong, undecided) by class, in %. Silence and other are wrong."""
-    result = np.zeros((2, 2, len(CLASSES)))
-    for column, (label, some) in enumerate(clips.items()):
-        messages = [message for clip in some for message in Classifier(model).process(clip)]
-        for row, topic in enumerate(("snapshot", "window")):
-            labels = np.array([message.label for message in messages if message.topic == topic])
-            undecided = labels == "undecided"
-            result[row, :, column] = np.mean((labels != label) & ~undecided), np.mean(undecided)
-    return 100 * result
+def by_default(clips, rng):
+    triples = [(clip, RATE, label) for label, some in clips.items() for clip in some]
+    return train(triples, seed=int(rng.integers(1 << 32)))
 
 
-def experiment(train, splits):
-    """The six tables' cells. The single machines are five of the ensemble's ten."""
-    singles, ensembles = [], []
+def hear(model, clip, truth):
+    """The share wrong or undecided as in PUBLISHED, by single machine; and the inner spike rate."""
+    stepper, (channels, neurons) = Stepper(model), model.layout
+    ballot, answers, rates = stepper.ballot, {SNAPSHOT: [], WINDOW: []}, []
+
+    def note(kind, row):  # Silence and other are wrong.
+        winner, singles = ballot.winners[kind], ballot.beliefs[row, :SINGLES].argmax(axis=1)
+        heard = ballot.audible[row] if kind == SNAPSHOT else ballot.audible.any()
+        wrong = (singles != truth) | ~heard
+        answers[kind].append(
+            np.broadcast_arrays(wrong, winner not in (truth, TIED), winner == TIED)
+        )
+
+    for number in stepper.snapshots(clip):
+        note(SNAPSHOT, number % WINDOW_SNAPSHOTS)
+        spikes = stepper.state[channels : channels + neurons].reshape(model.liquids.leak.shape)
+        rates.append(spikes[:, BANDS:].mean() if spikes.shape[1] > BANDS else np.nan)
+    note(WINDOW, WINDOW_SNAPSHOTS)
+    snapshots, clips = (np.mean(some, axis=0) for some in answers.values())
+    return [snapshots[0], clips[0], *snapshots[1:], *clips[1:]], np.mean(rates)
+
+
+def experiment(fit, splits):
+    """The six tables' cells, and the inner neurons' spikes a second.
+
+    The single machines are five of the ensemble's ten.
+    """
+    errors, rates = np.zeros((splits, len(CLASSES), len(PUBLISHED), SINGLES)), []
     for split in range(splits):
         rng, known, unknown = np.random.default_rng(split), {}, {}
         for label, some in first_seconds().items():
             shuffled = [some[index] for index in rng.permutation(len(some))]
             known[label], unknown[label] = shuffled[:TRAINED], shuffled[TRAINED:]
-        model = train(known, rng)
-        ensembles.append(errors(model, unknown).reshape(4, -1))
-        singles += [errors(alone(model, liquid), unknown).sum(axis=1) for liquid in range(SINGLES)]
-    tables = [*np.swapaxes(singles, 0, 1), *np.swapaxes(ensembles, 0, 1)]
-    return [
-        [f"{runs.mean():.1f} ({runs.std(ddof=1):.1f})" for runs in (*table.T, table.mean(axis=1))]
-        for table in tables
-    ]
+        model = fit(known, rng)
+        for place, (label, some) in enumerate(unknown.items()):
+            shares, fired = zip(
+                *(hear(model, c, model.labels.index(label)) for c in some), strict=True
+            )
+            errors[split, place] = 100 * np.mean(shares, axis=0)
+            rates += fired
+    cells = []
+    for table, title in enumerate(PUBLISHED):
+        machines = errors[:, :, table, : SINGLES if title.startswith("Single") else 1]
+        columns = *machines.swapaxes(0, 1), machines.mean(axis=1)
+        cells.append([f"{runs.mean():.1f} ({runs.std(ddof=1):.1f})" for runs in columns])
+    return cells, np.mean(rates) * RATE / HOP
+
+
+def compare_readings(recipe, splits):
+    def row(name, changes):
+        cells, rate = experiment(by_recipe(recipe.replace(**changes)), splits)
+        return [name, f"{rate:.2f}", *(total.split()[0] for *_, total in cells)]
+
+    rows = (row(*reading) for reading in READINGS.items())
+    print_table(["Reading", "Inner spikes a second", *PUBLISHED], rows)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--splits", type=int, default=10)
+    parser.add_argument("--passes", type=int, default=PaperRecipe().most_passes)
+    parser.add_argument("--recipe", choices=["paper", "default"], default="paper")
     parser.add_argument("--readings", action="store_true")
     options = parser.parse_args()
+    recipe = PaperRecipe(most_passes=options.passes)
     if options.readings:
-        recipes = ((name, functools.partial(train_paper, **how)) for name, how in READINGS.items())
-        rows = (
-            [name, *(t[-1] for t in experiment(train, options.splits)[2:])]
-            for name, train in recipes
-        )
-        print_table(["Reading", *list(PUBLISHED)[2:]], rows)
+        compare_readings(recipe, options.splits)
         return
-    ours = [experiment(train, options.splits) for train in (train_paper, train_default)]
-    for (title, published), paper, default in zip(PUBLISHED.items(), *ours, strict=True):
-        rows = [
-            ["Published", *published],
-            ["`paper` recipe", *paper],
-            ["`default` recipe", *default],
-        ]
-        print_table([f"{title}, % (deviation)", "Bass", "Flute", "Total"], rows)
+    fit = by_recipe(recipe) if options.recipe == "paper" else by_default
+    cells, rate = experiment(fit, options.splits)
+    rows = []
+    for (title, published), ours in zip(PUBLISHED.items(), cells, strict=True):
+        rows += [title, "Published", *published], ["", f"`{options.recipe}`", *ours]
+    print_table(["% (deviation)", "", "Bass", "Flute", "Total"], rows)
+    if options.recipe == "paper":
+        print(f"\nAn inner neuron fires {rate:.2f} times a second.")
 
 
 if __name__ == "__main__":

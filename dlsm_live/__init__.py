@@ -2,7 +2,12 @@
 
 # Lazy, so that a subscriber never loads numba.
 lazy from dlsm_live.errors import DlsmError
+lazy from dlsm_live.evaluation.explain import explain
+lazy from dlsm_live.evaluation.scoring import evaluate
+lazy from dlsm_live.learning.recipe import Recipe
+lazy from dlsm_live.learning.teaching import train
 lazy from dlsm_live.listening.classifier import Classifier
+lazy from dlsm_live.model.file import load_model
 lazy from dlsm_live.stream.messages import Event, Message, Snapshot, Status, Window
 lazy from dlsm_live.stream.subscriber import Subscriber
 
@@ -11,8 +16,13 @@ __all__ = [
     "DlsmError",
     "Event",
     "Message",
+    "Recipe",
     "Snapshot",
     "Status",
     "Subscriber",
     "Window",
+    "evaluate",
+    "explain",
+    "load_model",
+    "train",
 ]

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from dlsm_live.learning.fitting import Schedule, fit_readouts
 from dlsm_live.learning.recipes import default as default_recipe
-from dlsm_live.learning.recipes import paper as paper_recipe
 from dlsm_live.learning.windows import balanced, classes_of, gather, join, sample, select
 from dlsm_live.model.file import save_model
 from dlsm_live.model.labels import OTHER
@@ -61,13 +60,6 @@ def fit_default(
     )
 
 
-def fit_paper(seed: int, without: int) -> Model:
-    rng = np.random.default_rng(seed)
-    clips = [clip for clip in corpus.manifest() if clip.part not in (without, corpus.CHECK)]
-    sounds = {name: [c.samples for c in clips if c.label == name] for name in ("bass", "flute")}
-    return paper_recipe.train_paper(paper_recipe.cut_clips(sounds, rng), rng)
-
-
 def memory_of(listened: Listened, seed: int) -> Examples:
     """Only recordings are worth remembering: synthesised sounds can be made again anywhere."""
     examples, rng = listened.examples, np.random.default_rng([seed, 2])
@@ -87,7 +79,7 @@ def recipe_options(description: str | None) -> argparse.ArgumentParser:
 
 def main() -> None:
     parser = recipe_options(__doc__)
-    parser.add_argument("--only", choices=["default", "paper"])
+    parser.add_argument("--only", choices=["default"])
     parser.add_argument("--folder", type=Path, default=Path(__file__).parents[1] / "models")
     options = parser.parse_args()
     facts = {"data": "corpus/train", "seed": options.seed}
@@ -98,9 +90,6 @@ def main() -> None:
             recipe="default", **facts, scenes=options.scenes, steps=options.steps
         )
         save_model(options.folder / "default.npz", model, memory_of(listened, options.seed))
-    if options.only != "default":
-        model = fit_paper(options.seed, corpus.CHECK)
-        save_model(options.folder / "paper.npz", model.described(recipe="paper", **facts))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dlsm_live.data.excerpts import decode
+from dlsm_live.data.recording import decode
 from dlsm_live.learning.recipes.default import SYNTHESISERS, everyday_sources, invent_rooms
 from dlsm_live.model.labels import OTHER
 from dlsm_live.model.parts import Floats

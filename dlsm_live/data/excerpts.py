@@ -2,18 +2,15 @@
 
 import heapq
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from dlsm_live.audio.conversion import Converter
-from dlsm_live.audio.files import AudioFile
 from dlsm_live.data.pauses import STEP_SECONDS, playing_power
+from dlsm_live.data.recording import Source, decode
 from dlsm_live.errors import DlsmError
 from dlsm_live.listening.files import TOO_SHORT
 from dlsm_live.model.parts import RATE, SNAPSHOT_SAMPLES, Floats
-from dlsm_live.parallel import checkpoint
 
 _PIECE_SAMPLES = 5 * RATE
 MOST_PIECES = 120  # of one file: ten minutes
@@ -28,18 +25,9 @@ class Excerpt(NamedTuple):
     samples: Floats
 
 
-def decode(path: Path) -> Iterator[Floats]:
-    """A file as the stepper would get it, a block at a time."""
-    with AudioFile(path) as audio:
-        converter = Converter(audio.rate, RATE)
-        for block in audio.blocks():
-            checkpoint()
-            yield converter.convert(block)
-
-
-def _pieces(path: Path) -> Iterator[Floats]:
+def _pieces(source: Source) -> Iterator[Floats]:
     rest = np.zeros(0, np.float32)
-    for block in decode(path):
+    for block in decode(source):
         rest = np.concatenate([rest, block])
         while len(rest) >= _PIECE_SAMPLES + RATE:
             yield rest[:_PIECE_SAMPLES].copy()
@@ -60,19 +48,19 @@ def _playing(powers: Floats, threshold: float) -> Iterator[tuple[int, int]]:
             yield max(run[0] - 1, 0) * _STEP, (run[-1] + 2) * _STEP
 
 
-def read_excerpts(path: Path, rng: np.random.Generator, *, keep_pauses: bool) -> list[Excerpt]:
+def read_excerpts(source: Source, rng: np.random.Generator, *, keep_pauses: bool) -> list[Excerpt]:
     kept: list[tuple[float, int, Floats]] = []
     powers = []
-    for index, piece in enumerate(_pieces(path)):
+    for index, piece in enumerate(_pieces(source)):
         if len(piece) < SNAPSHOT_SAMPLES:
-            raise DlsmError(f"{path}: {TOO_SHORT}")
+            raise DlsmError(f"{source}: {TOO_SHORT}")
         powers.append(_powers(piece))
         if powers[-1].max() >= _SILENT_POWER:
             heapq.heappush(kept, (-rng.random(), index, piece))
             if len(kept) > MOST_PIECES:
                 heapq.heappop(kept)
     if not kept:
-        raise DlsmError(f"{path}: holds only silence")
+        raise DlsmError(f"{source}: holds only silence")
 
     # The room's noise in a pause must not be learnt as the sound.
     threshold = 0 if keep_pauses else playing_power(np.concatenate(powers))

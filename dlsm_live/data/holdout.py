@@ -1,111 +1,81 @@
-"""What is kept in memory of a data set, and which part of it is held out."""
+"""Which part of a data set is kept from training, so that a model can be scored on it."""
 
-import heapq
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from dlsm_live.data.dataset import Recording
-from dlsm_live.data.excerpts import Excerpt, read_excerpts
-from dlsm_live.errors import DlsmError, UsageError
-from dlsm_live.model.labels import OTHER
+from dlsm_live.data.reading import LoadedRecording
 from dlsm_live.model.parts import RATE
-from dlsm_live.parallel import Progress, in_parallel
 
-KEPT_SAMPLES = 3600 * RATE  # of all classes together: more than the scenes can use
 _ENOUGH_HELD, _MOST_HELD = 0.15, 0.6  # of a class
 _TAIL = 0.25  # of a class's only long recording
 _FEWEST_HELD_SAMPLES = 2 * RATE
 
 
-class Lesson(NamedTuple):
-    recording: Recording
-    excerpts: list[Excerpt]
-    held_from: float = math.inf  # seconds into the recording
-
-    @property
-    def size(self) -> int:
-        return sum(len(excerpt.samples) for excerpt in self.excerpts)
-
-    def is_held(self, excerpt: Excerpt) -> bool:
-        return excerpt.start >= self.held_from
-
-
-def read_lessons(
-    recordings: Sequence[Recording],
-    rng: np.random.Generator,
-    progress: Progress,
-    warn: Callable[[str], None],
-) -> list[Lesson]:
-    """Each class gets an equal part of KEPT_SAMPLES, however much of it there is."""
-    kept: dict[str, list[tuple[float, int, float, Excerpt]]] = {r.label: [] for r in recordings}
-    room, seeds = KEPT_SAMPLES // len(kept), rng.spawn(len(recordings))
-
-    def read(index: int) -> list[Excerpt] | DlsmError:
-        path, label, _ = recordings[index]
-        try:
-            return read_excerpts(path, seeds[index], keep_pauses=label == OTHER)
-        except DlsmError as error:
-            return DlsmError(str(error))  # without the traceback, which holds the audio
-
-    used = Counter[str]()
-    for index, excerpts in enumerate(in_parallel(read, range(len(seeds)), "Reading", progress)):
-        label = recordings[index].label
-        if isinstance(excerpts, DlsmError):
-            warn(str(excerpts))
-            continue
-        for excerpt in excerpts:
-            heapq.heappush(kept[label], (-excerpt.ticket, index, excerpt.start, excerpt))
-            used[label] += len(excerpt.samples)
-        while used[label] > room:
-            used[label] -= len(heapq.heappop(kept[label])[-1].samples)
-
-    lessons: dict[int, Lesson] = {}
-    for label, entries in kept.items():
-        if not entries:
-            raise UsageError(f'the class "{label}" has no usable recording; add one, or remove it')
-        for _, index, _, excerpt in sorted(entries, key=lambda entry: entry[1:3]):
-            lessons.setdefault(index, Lesson(recordings[index], [])).excerpts.append(excerpt)
-    return list(lessons.values())
-
-
-def hold_out(lessons: Sequence[Lesson], rng: np.random.Generator) -> list[Lesson]:
+def hold_out(loaded: Sequence[LoadedRecording], rng: np.random.Generator) -> list[LoadedRecording]:
     """Marks about a fifth of each class: whole groups, or else files, or else one file's end."""
-    totals, held, marked = Counter[str](), Counter[str](), list(lessons)
-    for lesson in lessons:
-        totals[lesson.recording.label] += lesson.size
+    split, groups = _Split(loaded), defaultdict[str | int, list[int]](list)
+    for index, each in enumerate(loaded):
+        groups[each.recording.group or index].append(index)
+    for units in (list(groups.values()), [[index] for index in range(len(loaded))]):
+        split.hold_whole([units[number] for number in rng.permutation(len(units))])
+    split.hold_ends()
+    return split.marked
 
-    def hold(units: list[list[int]], labels: set[str]) -> None:
-        for unit in (units[number] for number in rng.permutation(len(units))):
-            shares = Counter[str]()
-            for index in unit:
-                shares[lessons[index].recording.label] += lessons[index].size
-            wanted = any(held[name] < _ENOUGH_HELD * totals[name] for name in labels & set(shares))
-            wanted &= all(marked[index].held_from for index in unit)
-            if wanted and all(
-                held[n] + size <= _MOST_HELD * totals[n] for n, size in shares.items()
-            ):
-                held.update(shares)
+
+def doubts_about(marked: Sequence[LoadedRecording]) -> list[str]:
+    """Where a score on the held-out part is missing, or says less than it seems to."""
+    held = [each for each in marked if each.held_from < math.inf]
+    learnt = {(each.recording.labels, each.recording.group) for each in marked if each.held_from}
+    doubts = {
+        "Too little to hold any out, so no score": _sizes(marked).keys() - _sizes(held).keys(),
+        "Scored on the end of their only long recording, which flatters them": set(
+            _sizes(each for each in held if each.held_from)
+        ),
+        "Scored on a group that was also trained on, which flatters them": {
+            label
+            for (_, labels, group), _, held_from in held
+            for label in labels
+            if group and not held_from and (labels, group) in learnt
+        },
+    }
+    return [f"{doubt}: {', '.join(sorted(names))}." for doubt, names in doubts.items() if names]
+
+
+def _sizes(loaded: Iterable[LoadedRecording]) -> Counter[str]:
+    """Samples per class. A mixture counts for each of its classes."""
+    sizes = Counter[str]()
+    for each in loaded:
+        sizes.update(dict.fromkeys(each.recording.labels, each.size))
+    return sizes
+
+
+class _Split:
+    def __init__(self, loaded: Sequence[LoadedRecording]) -> None:
+        self.marked, self._totals, self._held = list(loaded), _sizes(loaded), Counter[str]()
+
+    def _unscored(self) -> set[str]:
+        return {label for label in self._totals if self._held[label] < _FEWEST_HELD_SAMPLES}
+
+    def hold_whole(self, units: Iterable[list[int]]) -> None:
+        """Each unit is the numbers of recordings that go together."""
+        unscored, totals, held = self._unscored(), self._totals, self._held
+        for unit in units:
+            sizes = _sizes(self.marked[index] for index in unit)
+            wanted = any(held[n] < _ENOUGH_HELD * totals[n] for n in unscored.intersection(sizes))
+            spared = all(held[n] + size <= _MOST_HELD * totals[n] for n, size in sizes.items())
+            if wanted and spared and all(self.marked[index].held_from for index in unit):
+                held.update(sizes)
                 for index in unit:
-                    marked[index] = lessons[index]._replace(held_from=0.0)
+                    self.marked[index] = self.marked[index]._replace(held_from=0.0)
 
-    groups = defaultdict[tuple[str, int], list[int]](list)
-    for index, lesson in enumerate(lessons):
-        group = lesson.recording.group
-        groups[group, -1 if group else index].append(index)
-    singles = [[index] for index in range(len(lessons))]
-    for units in (list(groups.values()), singles):
-        hold(units, {name for name in totals if held[name] < _FEWEST_HELD_SAMPLES})
-
-    for index in sorted(range(len(lessons)), key=lambda index: -lessons[index].size):
-        recording, excerpts, held_from = marked[index]
-        tail = excerpts[-max(round(_TAIL * len(excerpts)), 1) :]
-        size = sum(len(excerpt.samples) for excerpt in tail)
-        wanted = held[recording.label] < _FEWEST_HELD_SAMPLES <= size
-        if wanted and held_from and len(tail) < len(excerpts):
-            held[recording.label] += size
-            marked[index] = Lesson(recording, excerpts, tail[0].start)
-    return marked
+    def hold_ends(self) -> None:
+        for index, each in sorted(enumerate(self.marked), key=lambda pair: -pair[1].size):
+            count = max(round(_TAIL * len(each.excerpts)), 1)
+            tail = each._replace(excerpts=each.excerpts[-count:])
+            wanted = each.held_from and self._unscored().intersection(each.recording.labels)
+            if wanted and _FEWEST_HELD_SAMPLES <= tail.size < each.size:
+                self._held.update(_sizes([tail]))
+                self.marked[index] = each._replace(held_from=tail.excerpts[0].start)

@@ -1,154 +1,118 @@
-"""Scores a model on labelled recordings, from the messages that a daemon would publish."""
+"""Scores a model on labelled recordings."""
 
-from array import array
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from statistics import fmean, median
-from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
 
-from dlsm_live.audio.conversion import to_mono
-from dlsm_live.audio.files import Samples
-from dlsm_live.data.dataset import Recording
-from dlsm_live.data.pauses import STEP_SECONDS, playing_power
-from dlsm_live.listening.classifier import Heard
-from dlsm_live.listening.files import Observer, classify_file
-from dlsm_live.listening.verdict import Verdict
-from dlsm_live.model.labels import OTHER, RESERVED, SILENCE
-from dlsm_live.model.parts import SNAPSHOT_SECONDS, WINDOW_SNAPSHOTS, Model
-from dlsm_live.parallel import Progress, in_parallel
-from dlsm_live.stream.messages import Event, Snapshot
+from dlsm_live.data.dataset import Data, read_dataset
+from dlsm_live.data.reading import Warn, warn_in_python
+from dlsm_live.data.recording import JOINER, Recording
+from dlsm_live.errors import DlsmError
+from dlsm_live.evaluation.marking import Marks, mark, named_classes, right_answers
+from dlsm_live.evaluation.report import ClassScore, PresenceScore, Report
+from dlsm_live.model.file import load_model
+from dlsm_live.model.labels import RESERVED
+from dlsm_live.model.parts import Floats, Model
+from dlsm_live.parallel import Progress, in_parallel, quietly
 
-_WINDOW_SECONDS = WINDOW_SNAPSHOTS * SNAPSHOT_SECONDS
+FOUND = 0.5  # the presence above which a class counts as found
 
-
-class ClassScore(Struct):
-    expected: str  # the right answer: the class itself, or `other` if the model lacks it
-    windows: int
-    recall: float | None
-    recordings: int
-    recordings_right: int
-    delay_seconds: float | None
-
-
-class Report(Struct):
-    model: str
-    seconds: float
-    mean_recall: float | None
-    delay_seconds: float | None
-    false_events: int
-    false_events_per_hour: float
-    classes: dict[str, ClassScore]
-    confusion: dict[str, dict[str, int]]  # windows, by truth and then by answer
-
-
-class _Result(NamedTuple):
-    seconds: float
-    answers: Counter[str]
-    right: bool
-    delay: float | None
-    false_events: int
-
-
-class _Marker(Observer):
-    """Marks one recording, from `start` seconds on."""
-
-    def __init__(self, expected: str, start: float) -> None:
-        self.verdict, self._expected, self._start = Verdict(), expected, start
-        self._labels: list[str] = []
-        self._levels, self._right_at, self._false_events = array("f"), array("d"), 0
-        self._frames, self._rate = 0, 1
-        self._powers, self._rest = array("f"), np.zeros(0, np.float32)
-
-    def hear(self, block: Samples, rate: int) -> None:
-        self._frames, self._rate = self._frames + len(block), rate
-        samples, step = np.concatenate([self._rest, to_mono(block)]), int(STEP_SECONDS * rate)
-        whole, self._rest = np.split(samples, [len(samples) // step * step])
-        self._powers.frombytes(whole.reshape(-1, step).var(axis=1).tobytes())
-
-    def add(self, messages: list[Heard]) -> None:
-        for message in messages:
-            since = message.offset - self._start + 1e-3
-            if isinstance(message, Event):
-                wrong = message.state == "start" and message.label != self._expected
-                self._false_events += wrong and since >= _WINDOW_SECONDS
-            elif isinstance(message, Snapshot):
-                if since >= SNAPSHOT_SECONDS:
-                    self.verdict.add([message])
-                    if message.label == self._expected:
-                        self._right_at.append(message.offset)
-            elif since >= _WINDOW_SECONDS:
-                self._labels.append(message.label)
-                self._levels.append(message.level_db)
-
-    def result(self) -> _Result:
-        ignored, powers = self._expected == OTHER, np.array(self._powers)
-        playing = playing_power(powers)
-        floor = -np.inf if ignored else 10 * np.log10(max(playing, 1e-30))
-        pairs = zip(self._labels, self._levels, strict=True)
-        answers = Counter(label for label, level in pairs if level >= floor)
-        if ignored:
-            del answers[SILENCE]
-        onset = int(np.argmax(powers >= playing)) * int(STEP_SECONDS * self._rate) / self._rate
-        delay = next((time - onset for time in self._right_at if time > onset), None)
-        right = self.verdict.label in ((OTHER, SILENCE) if ignored else (self._expected,))
-        seconds, timed = self._frames / self._rate - self._start, not (ignored or self._start)
-        return _Result(seconds, answers, right, delay if timed else None, self._false_events)
+type _ByTruth = Mapping[tuple[str, ...], Sequence[Marks]]
 
 
 def evaluate(
-    model: Model,
-    takes: Sequence[tuple[Recording, float]],
-    progress: Progress,
-    warn: Callable[[str], None],
+    data: Data,
+    model: str | Path | Model = "default",
+    *,
+    progress: Progress = quietly,
+    warn: Warn = warn_in_python,
+) -> Report:
+    """Scores a model on a folder, a CSV or (samples, rate, label) triples, through the live code.
+
+    A recording that cannot be used is left out, and `warn` is told why.
+
+    >>> import numpy as np, dlsm_live
+    >>> hiss = np.random.default_rng(0).normal(0, 0.05, 3 * 16_000)
+    >>> report = dlsm_live.evaluate([(hiss, 16_000, "fan")], model="default")
+    >>> report.classes["fan"].expected, report.mean_recall, report.false_events
+    ('other', 1.0, 0)
+    >>> report.presence["flute"].false_rate
+    0.0
+    """
+    model = model if isinstance(model, Model) else load_model(model)
+    dataset = read_dataset(data, model.labels, part="testing")
+    for line in dataset.left_out:
+        warn(line)
+    report = score(model, [(recording, 0.0) for recording in dataset.recordings], progress, warn)
+    if not report.classes:
+        raise DlsmError(f"{dataset.name}: none of its recordings could be used")
+    return report
+
+
+def score(
+    model: Model, takes: Sequence[tuple[Recording, float]], progress: Progress, warn: Warn
 ) -> Report:
     """Each recording comes with the time from which it counts."""
-
-    def expected(truth: str) -> str:
-        return truth if truth in model.labels else OTHER
-
-    def mark(take: tuple[Recording, float]) -> tuple[_Result | None, str | None]:
-        marker = _Marker(expected(take[0].label), take[1])
-        problem = classify_file(str(take[0].path), model, [marker]).problem
-        return marker.result() if marker.verdict.snapshots else None, problem
-
-    results: dict[str, list[_Result]] = {}
-    for index, (result, problem) in enumerate(in_parallel(mark, takes, "Scoring", progress)):
+    marked = defaultdict[tuple[str, ...], list[Marks]](list)
+    results = in_parallel(lambda take: mark(model, *take), takes, "Scoring", progress)
+    for index, (marks, problem) in enumerate(results):
         if problem:
             warn(problem)
-        if result:
-            results.setdefault(takes[index][0].label, []).append(result)
+        if marks:
+            marked[takes[index][0].labels].append(marks)
 
-    classes, confusion = {}, {}
-    order = {label: place for place, label in enumerate(model.labels)}
-    for truth in sorted(results, key=lambda label: (order.get(label, len(order)), label)):
-        some, answers = results[truth], Counter[str]()
-        for result in some:
-            answers.update(result.answers)
-        confusion[truth] = {label: answers[label] for label in (*model.labels, *RESERVED)}
-        recall = answers[expected(truth)] / answers.total() if answers else None
-        right = sum(result.right for result in some)
-        classes[truth] = ClassScore(
-            expected(truth), answers.total(), recall, len(some), right, _delay(some)
+    classes, confusion, recalls = {}, {}, defaultdict[bool, list[float]](list)
+    order: dict[tuple[str, ...], int] = {
+        (label,): place for place, label in enumerate(model.labels)
+    }
+    for truth in sorted(marked, key=lambda labels: (order.get(labels, len(order)), labels)):
+        some, expected, name = marked[truth], right_answers(truth, model), JOINER.join(truth)
+        answers = sum((marks.answers for marks in some), Counter[str]())
+        confusion[name] = {label: answers[label] for label in (*model.labels, *RESERVED)}
+        recall = sum(answers[label] for label in expected) / answers.total() if answers else None
+        right = sum(marks.right for marks in some)
+        classes[name] = ClassScore(
+            JOINER.join(expected), answers.total(), recall, len(some), right, _delay(some)
         )
+        if recall is not None:
+            recalls[len(truth) > 1].append(recall)
 
-    every = [result for some in results.values() for result in some]
-    seconds, false_events = sum(r.seconds for r in every), sum(r.false_events for r in every)
-    recalls = [score.recall for score in classes.values() if score.recall is not None]
+    every = [marks for some in marked.values() for marks in some]
+    seconds, false_events = sum(m.seconds for m in every), sum(m.false_events for m in every)
+    counted = recalls[False] or recalls[True]  # a mixture's several right answers would flatter it
     return Report(
         model.name,
         round(seconds, 3),
-        fmean(recalls) if recalls else None,
+        fmean(counted) if counted else None,
         _delay(every),
         false_events,
         round(3600 * false_events / seconds, 2) if seconds else 0.0,
         classes,
         confusion,
+        {label: _presence(marked, label, at) for at, label in enumerate(named_classes(model))},
     )
 
 
-def _delay(results: Sequence[_Result]) -> float | None:
-    delays = [result.delay for result in results if result.delay is not None]
+def area_under_curve(sounding: Floats, absent: Floats) -> float:
+    """The chance that one of `sounding` is above one of `absent`. A tie counts half."""
+    absent = np.sort(absent)
+    below, up_to = np.searchsorted(absent, sounding), np.searchsorted(absent, sounding, "right")
+    return float(np.mean(below + up_to)) / 2 / len(absent)
+
+
+def _presence(marked: _ByTruth, label: str, column: int) -> PresenceScore:
+    parts = {sounds: [np.zeros(0, np.float32)] for sounds in (True, False)}
+    for truth, some in marked.items():
+        parts[label in truth] += (marks.presence[:, column] for marks in some)
+    sounding, absent = map(np.concatenate, parts.values())
+    recall, false_rate = (float(np.mean(p > FOUND)) if len(p) else None for p in (sounding, absent))
+    auc = area_under_curve(sounding, absent) if len(sounding) and len(absent) else None
+    return PresenceScore(len(sounding), recall, false_rate, auc)
+
+
+def _delay(marked: Sequence[Marks]) -> float | None:
+    delays = [marks.delay for marks in marked if marks.delay is not None]
     return round(median(delays), 3) if delays else None

@@ -7,12 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from dlsm_live.data.holdout import Lesson
+from dlsm_live.data.reading import LoadedRecording
 from dlsm_live.errors import UsageError
 from dlsm_live.learning.extending import like_a_new_class
 from dlsm_live.learning.fitting import Schedule, fit_readouts
 from dlsm_live.learning.recipes import default as default_recipe
-from dlsm_live.learning.recipes import paper as paper_recipe
 from dlsm_live.learning.windows import balanced, classes_of, gather, join, sample, select
 from dlsm_live.model.file import load_model
 from dlsm_live.model.labels import OTHER
@@ -38,17 +37,8 @@ def load_base(name: str) -> Model:
     return base
 
 
-def teach_paper(lessons: Sequence[Lesson], rng: Random, progress: Progress) -> Iterator[Model]:
-    for with_held in (False, True):
-        sounds = defaultdict[str, list[Floats]](list)
-        for lesson in sorted(lessons, key=lambda lesson: lesson.recording.label):
-            excerpts = (e for e in lesson.excerpts if with_held or not lesson.is_held(e))
-            sounds[lesson.recording.label] += (excerpt.samples for excerpt in excerpts)
-        yield paper_recipe.train_paper(paper_recipe.cut_clips(sounds, rng), rng, progress)
-
-
 def teach_default(
-    lessons: Sequence[Lesson], rng: Random, progress: Progress, base: Model | None = None
+    lessons: Sequence[LoadedRecording], rng: Random, progress: Progress, base: Model | None = None
 ) -> Iterator[Model]:
     """Without a base, only the bundled model's liquids and its memory of room sounds are used."""
     listener = base or load_base("default")
@@ -106,10 +96,10 @@ def _mixed(*pools: Examples) -> Examples:
     return balanced(join([balanced(pool) for pool in pools]))
 
 
-def _own_sources(lessons: Sequence[Lesson], scenes_per_class: float) -> list[Player]:
+def _own_sources(lessons: Sequence[LoadedRecording], scenes_per_class: float) -> list[Player]:
     sounds = defaultdict[tuple[str, str, bool], list[Floats]](list)
     for lesson in lessons:
-        _, label, group = lesson.recording
+        label, group = lesson.recording.label, lesson.recording.group
         for excerpt in lesson.excerpts:
             sounds[label, group, lesson.is_held(excerpt)].append(excerpt.samples)
     # A large group counts for more than a small one, but not in proportion.

@@ -25,8 +25,15 @@ def problem_with_name(name: str) -> str | None:
     return None
 
 
+def problem_with_count(classes: int) -> str | None:
+    if not 2 <= classes <= MOST_CLASSES:
+        return f"a model needs 2 to {MOST_CLASSES} classes, not {classes}"
+    return None
+
+
 def problem_with(names: Sequence[str]) -> str | None:
     """Why these cannot be the classes of a model, if they cannot."""
-    if not 2 <= len(set(names)) == len(names) <= MOST_CLASSES:
-        return f"a model needs 2 to {MOST_CLASSES} different classes, not {len(names)}"
-    return next(filter(None, map(problem_with_name, names)), None)
+    if len(set(names)) < len(names):
+        return "a model needs different names for its classes"
+    problems = problem_with_count(len(names)), *map(problem_with_name, names)
+    return next(filter(None, problems), None)

@@ -5,34 +5,39 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dlsm_live.data import holdout as lessons
-from dlsm_live.data.dataset import Recording
 from dlsm_live.data.excerpts import Excerpt, read_excerpts
-from dlsm_live.data.holdout import Lesson, hold_out, read_lessons
+from dlsm_live.data.holdout import doubts_about, hold_out
+from dlsm_live.data.reading import LoadedRecording, load_recordings
+from dlsm_live.data.recording import Recording
 from dlsm_live.parallel import quietly
 from tests.helpers import RATE, sound, write_audio
 
 
-def lesson(label, group="", excerpts=1):
+def loaded(label, group="", excerpts=1):
+    """Each letter of the label is a class."""
     pieces = [Excerpt(0, 5.0 * index, np.zeros(5 * RATE)) for index in range(excerpts)]
-    return Lesson(Recording(Path(), label, group), pieces)
+    return LoadedRecording(Recording(Path(), tuple(label), group), pieces)
 
 
 @given(
     files=st.lists(
-        st.tuples(st.sampled_from("abc"), st.sampled_from(["", "x", "y"]), st.integers(1, 9))
+        st.tuples(
+            st.sampled_from(["a", "b", "c", "ab", "bc"]),
+            st.sampled_from(["", "x", "y"]),
+            st.integers(1, 9),
+        )
     ),
     seed=st.integers(0, 99),
 )
 def test_every_class_keeps_something_to_learn_from(files, seed):
-    marked = hold_out([lesson(*file) for file in files], np.random.default_rng(seed))
-    learnt = {m.recording.label for m in marked if not all(map(m.is_held, m.excerpts))}
-    assert learnt == {label for label, _, _ in files}
+    marked = hold_out([loaded(*file) for file in files], np.random.default_rng(seed))
+    learnt = {n for m in marked for n in m.recording.labels if not all(map(m.is_held, m.excerpts))}
+    assert learnt == {label for labels, _, _ in files for label in labels}
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_group_is_held_out_whole_and_from_every_class(seed):
-    every = [lesson(label, group) for label in "ab" for group in "vwxyz" for _ in range(4)]
+    every = [loaded(label, group) for label in "ab" for group in "vwxyz" for _ in range(4)]
     marked = hold_out(every, np.random.default_rng(seed))
     held = [each.recording for each in marked if each.held_from == 0]
     assert len(held) == 8
@@ -40,13 +45,14 @@ def test_a_group_is_held_out_whole_and_from_every_class(seed):
 
 
 def test_an_only_take_gives_up_its_end():
-    marked = hold_out([lesson("a", excerpts=8), lesson("b")], np.random.default_rng(0))
+    marked = hold_out([loaded("a", excerpts=8), loaded("b")], np.random.default_rng(0))
     assert [each.held_from for each in marked] == [30, np.inf]
+    assert [line.rpartition(": ")[2] for line in doubts_about(marked)] == ["b.", "a."]
 
 
 def test_a_false_start_does_not_take_the_place_of_the_score():
-    false_start = Lesson(Recording(Path(), "a"), [Excerpt(0, 0, np.zeros(RATE // 2))])
-    marked = hold_out([lesson("a", excerpts=8), false_start], np.random.default_rng(0))
+    false_start = LoadedRecording(Recording(Path(), ("a",)), [Excerpt(0, 0, np.zeros(RATE // 2))])
+    marked = hold_out([loaded("a", excerpts=8), false_start], np.random.default_rng(0))
     assert marked[0].held_from == 30
 
 
@@ -58,13 +64,13 @@ def test_a_rare_sound_is_found_in_minutes_of_room_noise(tmp_path):
     assert sum(len(each.samples) for each in excerpts) / RATE == pytest.approx(6, abs=0.6)
 
 
-def test_long_recordings_are_sampled_from_end_to_end(tmp_path, monkeypatch):
-    monkeypatch.setattr(lessons, "KEPT_SAMPLES", 100 * RATE)
+def test_long_recordings_are_sampled_from_end_to_end(tmp_path):
     recordings = [
-        Recording(write_audio(tmp_path / f"{name}.wav", sound(name, 10), repeat=repeat), name)
+        Recording(write_audio(tmp_path / f"{name}.wav", sound(name, 10), repeat=repeat), (name,))
         for name, repeat in (("flute", 60), ("bass", 1))
     ]
-    flute, bass = read_lessons(recordings, np.random.default_rng(0), quietly, pytest.fail)
+    rng = np.random.default_rng(0)
+    flute, bass = load_recordings(recordings, rng, quietly, pytest.fail, kept_samples=100 * RATE)
     assert 40 * RATE < flute.size <= 50 * RATE
     assert flute.excerpts[0].start < 200 < 400 < flute.excerpts[-1].start
     assert bass.size > 9 * RATE

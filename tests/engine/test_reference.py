@@ -8,6 +8,7 @@ from dlsm_live.engine.kernels.fft import plan_transform, power_spectrum
 from dlsm_live.engine.kernels.jit import entry_point
 from dlsm_live.engine.stepper import Stepper
 from dlsm_live.learning.networks import forward, from_readouts
+from dlsm_live.learning.recipe import PaperRecipe
 from dlsm_live.learning.wiring import paper_liquids
 from dlsm_live.model.file import load_model
 from dlsm_live.model.parts import RATE, SNAPSHOT_SAMPLES
@@ -31,7 +32,10 @@ def model_named(name):
         return load_model(RELEASED)
     if name != "strong paper":
         return load_model(name)
-    return replace(load_model("paper"), liquids=paper_liquids(np.random.default_rng(1), weight=0.6))
+    return replace(
+        load_model("paper"),
+        liquids=paper_liquids(np.random.default_rng(1), PaperRecipe(weight=0.6)),
+    )
 
 
 @pytest.mark.parametrize(

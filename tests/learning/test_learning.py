@@ -6,9 +6,6 @@ import pytest
 from dlsm_live.learning import windows as examples
 from dlsm_live.learning.networks import RIVALRY, Network, forward, gradients, new_network
 from dlsm_live.learning.recipes.default import SYNTHESISERS, everyday_sources, invent_rooms
-from dlsm_live.learning.recipes.paper import CLIP_SAMPLES, cut_clips
-from dlsm_live.learning.recipes.paper_readout import SURE_FACTOR, backpropagate
-from dlsm_live.learning.wiring import paper_liquids
 from dlsm_live.model.file import load_model
 from dlsm_live.parallel import quietly
 from dlsm_live.scenes.acoustics import HERTZ, SECONDS, hiss
@@ -34,32 +31,6 @@ def test_the_gradients_are_the_slopes_of_the_loss():
         nudge, before = rng.normal(0, 1e-7, weights.shape), loss()
         weights += nudge
         assert loss() - before == pytest.approx(np.sum(slopes * nudge), rel=1e-3)
-
-
-def test_backpropagation_stops_once_every_answer_is_sure():
-    rng = np.random.default_rng(0)
-    targets = rng.integers(2, size=60, dtype=np.int32)
-    patterns = np.float32(rng.random((60, 32)) + 0.4 * targets[:, None] * (np.arange(32) < 8))
-    network = backpropagate(patterns, targets, 2, rng)
-    hidden = 1 / (1 + np.exp(-patterns @ network.hidden_weights - network.hidden_bias))
-    outputs = 1 / (1 + np.exp(-hidden @ network.output_weights - network.output_bias))
-    ratios = outputs[np.arange(60), targets] / outputs[np.arange(60), 1 - targets]
-    assert SURE_FACTOR - 1e-3 <= ratios.min() < 2
-
-
-def test_the_papers_wiring_follows_its_rules():
-    liquids = paper_liquids(np.random.default_rng(0))
-    source, target = liquids.synapse_from, liquids.synapse_to
-    assert liquids.leak.shape == (10, 320)
-    assert np.all((source // 320 == target // 320) & (source != target) & (target % 320 >= 64))
-    assert np.mean(liquids.synapse_weights < 0) == pytest.approx(0.1, abs=0.01)
-    next_row = np.sum((source % 320 < 64) & (target % 320 == 64 + 4 * (source % 320)))
-    assert next_row / 640 == pytest.approx(0.9 * np.exp(-1 / 4), abs=0.05)
-
-
-def test_unequal_classes_get_equally_many_clips():
-    sounds = {"long": [np.zeros(9 * CLIP_SAMPLES)], "short": [np.zeros(CLIP_SAMPLES // 2)]}
-    assert [len(some) for some in cut_clips(sounds, np.random.default_rng(0)).values()] == [9, 9]
 
 
 def test_every_synthesiser_makes_an_audible_finite_scene():

@@ -1,12 +1,16 @@
 """`dlsm-live evaluate`."""
 
 from pathlib import Path
+lazy import json
 
 import click
+lazy import msgspec
 
 from dlsm_live.cli.display.progress import ProgressBar
 from dlsm_live.cli.options import model_option
-from dlsm_live.errors import DlsmError
+lazy from dlsm_live.cli.display.plots import check_plot, plot_confusion
+lazy from dlsm_live.cli.display.report import answers_given, as_text
+lazy from dlsm_live.evaluation.scoring import evaluate
 
 
 @click.command("evaluate")
@@ -20,30 +24,14 @@ def command(data: Path, model: str, as_json: bool, plot: Path | None) -> int:
     DATA is a folder with a subfolder for each class, or a CSV with path and label columns.
     A file that cannot be used is named, the rest go on, and the exit code is 1.
     """
-    import json
-
-    import msgspec
-
-    from dlsm_live.cli.display import plots
-    from dlsm_live.cli.display.report import answers_given, as_text
-    from dlsm_live.data.dataset import read_dataset
-    from dlsm_live.evaluation.scoring import evaluate
-    from dlsm_live.model.file import load_model
-
     if plot:
-        plots.check_plot(plot)
-    loaded = load_model(model)
-    dataset = read_dataset(data, loaded.labels)
+        check_plot(plot)
     with ProgressBar(announce=False) as bar:
-        for note in dataset.notes:
-            bar.warn(note)
-        report = evaluate(loaded, [(each, 0.0) for each in dataset.recordings], bar, bar.warn)
-    if not report.classes:
-        raise DlsmError(f"{data}: none of its recordings could be used")
+        report = evaluate(data, model, progress=bar, warn=bar.warn)
     print(json.dumps(msgspec.to_builtins(report)) if as_json else as_text(report))
     if plot:
         answers = answers_given(report)
         counts = [[row[answer] for answer in answers] for row in report.confusion.values()]
         title = f"Windows of {data.resolve().name}, heard by {Path(model).name}"
-        plots.plot_confusion(plot, list(report.confusion), answers, counts, title)
+        plot_confusion(plot, list(report.confusion), answers, counts, title)
     return 1 if bar.warnings else 0

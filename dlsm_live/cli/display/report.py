@@ -2,7 +2,7 @@
 
 from dlsm_live.cli.display.tables import table
 from dlsm_live.cli.display.terminal import printable
-from dlsm_live.evaluation.scoring import Report
+from dlsm_live.evaluation.report import Report
 from dlsm_live.model.labels import RESERVED
 
 
@@ -31,6 +31,12 @@ def as_text(report: Report) -> str:
         ]
         for truth, score in report.classes.items()
     ]
+    presence = [
+        [label, _percent(score.recall), _percent(score.false_rate), _percent(score.auc)]
+        for label, score in report.presence.items()
+        if score.windows or score.false_rate
+    ]
+    presence_table = table(["presence", "found", "falsely found", "ROC area"], presence)
     unscored = ", ".join(truth for truth, score in report.classes.items() if not score.windows)
     caveat = unscored and f", without {unscored}, which gave no whole window"
     return "\n".join(
@@ -39,6 +45,7 @@ def as_text(report: Report) -> str:
             "",
             table(["class", "recall", "recordings right", "delay"], classes),
             "",
+            *([presence_table, ""] if presence else []),
             printable(f"Mean recall: {_percent(report.mean_recall)}{caveat}"),
             f"Median delay to the first right snapshot: {_milliseconds(report.delay_seconds)}",
             f"False events: {report.false_events} in {report.seconds / 60:.1f} min, "

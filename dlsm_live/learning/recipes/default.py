@@ -59,7 +59,7 @@ def new_liquids(
     rng: Random,
 ) -> Liquids:
     """Random liquids, scaled to what the front end makes of the sources."""
-    stepper = Stepper(untrained("ab", front_end, paper_liquids(rng, 1)))
+    stepper = Stepper(untrained("ab", front_end, paper_liquids(rng)))
     weights = np.array([source.weight for source in sources])
     channels = [
         stepper.channels[: front_end.quick_channels].copy()

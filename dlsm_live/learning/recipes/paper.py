@@ -1,20 +1,24 @@
 """The paper's recipe, to the letter: its front end, its liquids and its read-outs."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from dlsm_live.data.reading import LoadedRecording
 from dlsm_live.engine.stepper import Stepper
 from dlsm_live.learning.networks import Network, blank_readouts, to_readouts
+from dlsm_live.learning.recipe import PaperRecipe
 from dlsm_live.learning.recipes.paper_readout import backpropagate
-from dlsm_live.learning.wiring import LIQUIDS, paper_liquids
+from dlsm_live.learning.wiring import paper_liquids
 from dlsm_live.model.parts import (
     BANDS,
     SNAPSHOT_SAMPLES,
     WINDOW_SNAPSHOTS,
     Floats,
     FrontEndSpec,
+    Integers,
     Model,
     Spec,
     VotingSpec,
@@ -23,8 +27,7 @@ from dlsm_live.parallel import Progress, in_parallel, quietly
 from dlsm_live.scenes.acoustics import Random
 
 CLIP_SAMPLES = WINDOW_SNAPSHOTS * SNAPSHOT_SAMPLES
-# Each tick's magnitudes, divided by a slowly falling peak.
-FRONT_END = FrontEndSpec(tick_taper="none", tick_range_db=0.0, peak_decay_db_per_second=10.0)
+_PEAK_DECAY_DB_PER_SECOND = 10.0  # the bands are measured against a slowly falling peak
 _VOTING = VotingSpec(tie_margin=1.0)
 _MOST_CLIPS = 500  # of all classes together: each of up to 2,000 passes visits them all
 
@@ -43,33 +46,54 @@ def cut_clips(sounds: Mapping[str, Sequence[Floats]], rng: Random) -> dict[str, 
     return {label: [some[n % len(some)] for n in range(count)] for label, some in clips.items()}
 
 
-def _activations(model: Model, clip: Floats) -> Floats:
-    stepper, first = Stepper(model), model.layout.activations
-    return np.array([stepper.state[first:].copy() for _ in stepper.snapshots(clip)])
+def untrained(labels: Sequence[str], recipe: PaperRecipe, rng: Random) -> Model:
+    front_end = FrontEndSpec(
+        tick_taper=recipe.taper,
+        tick_range_db=recipe.input_range_db,
+        peak_decay_db_per_second=_PEAK_DECAY_DB_PER_SECOND,
+    )
+    spec = Spec(tuple(labels), front_end, _VOTING)
+    return Model(spec, paper_liquids(rng, recipe), blank_readouts(recipe.liquids, len(labels)))
+
+
+def inner_activations(model: Model) -> Integers:
+    """(liquids, inner neurons): where each read-out's inputs are in a snapshot's state."""
+    neurons = np.arange(model.layout.neurons, dtype=np.int32).reshape(model.liquids.leak.shape)
+    return model.layout.activations + neurons[:, BANDS:]
 
 
 def train_paper(
     clips: Mapping[str, Sequence[Floats]],
+    recipe: PaperRecipe,
     rng: Random,
     progress: Progress = quietly,
-    *,
-    liquids: int = LIQUIDS,
-    front_end: FrontEndSpec = FRONT_END,
-    bootstrap: bool = False,
 ) -> Model:
-    spec = Spec(tuple(clips), front_end, _VOTING)
-    model = Model(spec, paper_liquids(rng, liquids), blank_readouts(liquids, len(clips)))
-    states = [_activations(model, clip) for some in clips.values() for clip in some]
+    model = untrained(list(clips), recipe, rng)
+    inputs, seeds = inner_activations(model), rng.spawn(recipe.liquids)
+
+    def listen(clip: Floats) -> Floats:
+        stepper = Stepper(model)
+        return np.array([stepper.state[inputs] for _ in stepper.snapshots(clip)])
+
+    states = [listen(clip) for some in clips.values() for clip in some]
     classes = np.arange(len(clips), dtype=np.int32).repeat([len(some) for some in clips.values()])
-    inner = np.arange(model.layout.neurons, dtype=np.int32).reshape(liquids, -1)[:, BANDS:]
-    seeds = rng.spawn(liquids)
 
     def fit(liquid: int) -> Network:
-        chosen = seeds[liquid].choice(len(states), len(states), replace=bootstrap)
-        patterns = np.concatenate([states[clip][:, inner[liquid]] for clip in chosen])
+        chosen = seeds[liquid].choice(len(states), len(states), replace=recipe.bootstrap)
+        patterns = np.concatenate([states[clip][:, liquid] for clip in chosen])
         targets = classes[chosen].repeat([len(states[clip]) for clip in chosen])
-        return backpropagate(patterns, targets, len(clips), seeds[liquid])
+        return backpropagate(patterns, targets, len(clips), recipe, seeds[liquid])
 
-    networks = list(in_parallel(fit, range(liquids), "Fitting", progress))
-    inputs, ones = inner + model.layout.activations, np.ones(inner.shape, np.float32)
+    networks = list(in_parallel(fit, range(recipe.liquids), "Fitting", progress))
+    ones = np.ones(inputs.shape, np.float32)
     return replace(model, readouts=to_readouts(networks, "sigmoid", inputs, 0 * ones, ones))
+
+
+def teach_paper(
+    loaded: Sequence[LoadedRecording], recipe: PaperRecipe, rng: Random, progress: Progress
+) -> Model:
+    """Learns all that is not held out."""
+    sounds = defaultdict[str, list[Floats]](list)
+    for each in sorted(loaded, key=lambda each: each.recording.label):
+        sounds[each.recording.label] += (e.samples for e in each.excerpts if not each.is_held(e))
+    return train_paper(cut_clips(sounds, rng), recipe, rng, progress)

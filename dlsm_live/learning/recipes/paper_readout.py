@@ -3,16 +3,23 @@
 import numpy as np
 
 from dlsm_live.engine.kernels.jit import entry_point
-from dlsm_live.engine.kernels.simd import LANES, aligned, load, multiply_add, splat, store, zeros
+from dlsm_live.engine.kernels.simd import (
+    LANES,
+    aligned,
+    load,
+    multiply_add,
+    round_up,
+    splat,
+    store,
+    zeros,
+)
 from dlsm_live.learning.networks import Network
+from dlsm_live.learning.recipe import PaperRecipe
 from dlsm_live.model.parts import Floats, Integers
 from dlsm_live.parallel import checkpoint
 
-HIDDEN = 50
-LEARNING_RATE = 0.1
 SURE_FACTOR = 1.5
-MOST_PASSES = 2000
-_WIDTH = 4 * LANES  # HIDDEN, padded to whole vectors
+_STRIDE = 4 * LANES  # hidden units at a time: four sums keep the multipliers busy
 
 
 @entry_point
@@ -21,24 +28,35 @@ def _one_pass(
 ) -> int:
     """Returns how many answers were not right by SURE_FACTOR."""
     weights, bias, _, _, output_weights, output_bias = network
-    hidden, step = np.zeros(_WIDTH, np.float32), np.zeros(_WIDTH, np.float32)
+    width, units = len(bias), len(output_weights)
+    hidden, step = np.zeros(width, np.float32), np.zeros(width, np.float32)
     outputs = np.zeros(len(output_bias), np.float32)
+    rows, values = np.zeros(len(weights), np.int64), np.zeros(len(weights), np.float32)
     unsure = 0
     for pattern in order:
         inputs, target = patterns[pattern], targets[pattern]
-        for at in range(0, _WIDTH, 2 * LANES):
-            low, high = splat(0.0), splat(0.0)
-            for index in range(len(inputs)):
-                low = multiply_add(load(weights, index * _WIDTH + at), inputs[index], low)
-                high = multiply_add(load(weights, index * _WIDTH + at + LANES), inputs[index], high)
-            store(hidden, at, low)
-            store(hidden, at + LANES, high)
-        for unit in range(HIDDEN):
+        count = 0
+        for index in range(len(inputs)):  # most neurons of a quiet liquid are at rest
+            rows[count], values[count] = index * width, inputs[index]
+            count += inputs[index] != 0
+        for at in range(0, width, _STRIDE):
+            a = b = c = d = splat(0.0)
+            for index in range(count):
+                row, value = rows[index] + at, values[index]
+                a = multiply_add(load(weights, row), value, a)
+                b = multiply_add(load(weights, row + LANES), value, b)
+                c = multiply_add(load(weights, row + 2 * LANES), value, c)
+                d = multiply_add(load(weights, row + 3 * LANES), value, d)
+            store(hidden, at, a)
+            store(hidden, at + LANES, b)
+            store(hidden, at + 2 * LANES, c)
+            store(hidden, at + 3 * LANES, d)
+        for unit in range(units):
             hidden[unit] = 1 / (1 + np.exp(-hidden[unit] - bias[unit]))
             step[unit] = 0
         for label in range(len(outputs)):
             drive = output_bias[label]
-            for unit in range(HIDDEN):
+            for unit in range(units):
                 drive += hidden[unit] * output_weights[unit, label]
             outputs[label] = 1 / (1 + np.exp(-drive))
 
@@ -50,38 +68,42 @@ def _one_pass(
             )
             error = error if abs(error) > 1e-20 else 0.0  # denormals are slow, and change nothing
             output_bias[label] += error
-            for unit in range(HIDDEN):
+            for unit in range(units):
                 step[unit] += (
                     error * output_weights[unit, label] * hidden[unit] * (1 - hidden[unit])
                 )
                 output_weights[unit, label] += error * hidden[unit]
         unsure += not sure
-        for at in range(0, _WIDTH, LANES):
-            change = load(step, at)
-            store(bias, at, load(bias, at) + change)
-            for index in range(len(inputs)):
-                row = index * _WIDTH + at
-                store(weights, row, multiply_add(change, inputs[index], load(weights, row)))
+        for at in range(0, width, 2 * LANES):
+            low, high = load(step, at), load(step, at + LANES)
+            store(bias, at, load(bias, at) + low)
+            store(bias, at + LANES, load(bias, at + LANES) + high)
+            for index in range(count):
+                row, value = rows[index] + at, values[index]
+                store(weights, row, multiply_add(low, value, load(weights, row)))
+                store(weights, row + LANES, multiply_add(high, value, load(weights, row + LANES)))
     return unsure
 
 
 def backpropagate(
-    patterns: Floats, targets: Integers, classes: int, rng: np.random.Generator
+    patterns: Floats, targets: Integers, classes: int, recipe: PaperRecipe, rng: np.random.Generator
 ) -> Network:
     def small(*shape: int) -> Floats:
         return aligned(rng.uniform(-0.1, 0.1, shape))
 
-    # What is left of a long-idle neuron would only make denormal products.
-    patterns = aligned(np.where(abs(patterns) < 1e-10, 0, patterns))
-    hidden = small(patterns.shape[1], _WIDTH), zeros(_WIDTH)
-    no_context = zeros(3 * HIDDEN, 0), zeros(0)
-    network = Network(*hidden, *no_context, small(HIDDEN, classes), zeros(classes))
-    for _ in range(MOST_PASSES):
+    units, rates = recipe.hidden_units, (recipe.learning_rate, 0.0)
+    width = round_up(units, _STRIDE)
+    # What is left of a long-idle neuron is lost in the rounding of a sum.
+    patterns = aligned(np.where(abs(patterns) < 1e-7, 0, patterns))
+    hidden = small(patterns.shape[1], width), zeros(width)
+    no_context = zeros(3 * units, 0), zeros(0)
+    network = Network(*hidden, *no_context, small(units, classes), zeros(classes))
+    for _ in range(recipe.most_passes):
         checkpoint()
         order = rng.permutation(len(patterns)).astype(np.int32)
         # The weights move during a pass, so a pass without learning confirms its count.
-        if not any(_one_pass(network, patterns, targets, order, r) for r in (LEARNING_RATE, 0.0)):
+        if not any(_one_pass(network, patterns, targets, order, r) for r in rates):
             break
     return network._replace(
-        hidden_weights=network.hidden_weights[:, :HIDDEN], hidden_bias=network.hidden_bias[:HIDDEN]
+        hidden_weights=network.hidden_weights[:, :units], hidden_bias=network.hidden_bias[:units]
     )

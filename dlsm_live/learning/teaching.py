@@ -1,0 +1,156 @@
+"""From a user's recordings to a model and its score, by any recipe."""
+
+import math
+import os
+import shlex
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import asdict
+
+from dlsm_live.data.dataset import Data, Dataset, read_dataset
+from dlsm_live.data.holdout import doubts_about, hold_out
+from dlsm_live.data.names import suggests_other
+from dlsm_live.data.reading import LoadedRecording, Warn, load_recordings, warn_in_python
+from dlsm_live.errors import UsageError
+from dlsm_live.evaluation.report import Report
+from dlsm_live.evaluation.scoring import score
+from dlsm_live.learning.recipe import PaperRecipe, Recipe, as_recipe
+from dlsm_live.learning.recipes.paper import teach_paper
+from dlsm_live.learning.training import load_base, teach_default
+from dlsm_live.model.labels import OTHER, problem_with_count
+from dlsm_live.model.parts import Model
+from dlsm_live.parallel import Progress, quietly
+
+
+class Taught(NamedTuple):
+    model: Model
+    report: Report  # on the held-out recordings, before it learnt those too
+    remarks: list[str]  # what the user should know of the data and the score
+
+
+def train(
+    data: Data,
+    recipe: Recipe | str | os.PathLike[str] = "default",
+    seed: int = 0,
+    *,
+    extend: str | None = None,
+    other: Collection[str] = (),
+    memory: bool = True,
+    progress: Progress = quietly,
+    warn: Warn = warn_in_python,
+) -> Model:
+    """The model that `dlsm-live train` would write.
+
+    `data` is a folder, a CSV, or (samples, rate, label) triples. `recipe` is a Recipe, its name or
+    its TOML file. `other` names the classes that are sounds to ignore. Without `memory`, the
+    model keeps no examples and cannot be extended. A recording that cannot be used is left out,
+    and `warn` is told why.
+
+    >>> import numpy as np, dlsm_live
+    >>> def tone(hz):
+    ...     return 0.5 * np.sin(2 * np.pi * hz * np.arange(32_000) / 16_000)
+    >>> data = [(tone(350), 16_000, "low"), (tone(2800), 16_000, "high")]
+    >>> model = dlsm_live.train(data, dlsm_live.Recipe.named("paper").replace(liquids=3), seed=1)
+    >>> dlsm_live.Classifier(model, 16_000).process(tone(2810))[0].votes
+    {'high': 3, 'low': 0}
+    """
+    return teach(
+        data,
+        recipe,
+        seed,
+        extend=extend,
+        other=other,
+        memory=memory,
+        progress=progress,
+        warn=warn,
+        scored=False,
+    ).model
+
+
+def teach(
+    data: Data,
+    recipe: Recipe | str | os.PathLike[str] = "default",
+    seed: int = 0,
+    *,
+    extend: str | None = None,
+    other: Collection[str] = (),
+    memory: bool = True,
+    progress: Progress = quietly,
+    warn: Warn = warn_in_python,
+    scored: bool = True,
+) -> Taught:
+    """`train`, with a score on a part of the data that is first held out."""
+    recipe = as_recipe(recipe)
+    if extend and recipe != Recipe():
+        raise UsageError("--extend works only with the default recipe, unchanged")
+    base = load_base(extend) if extend else None
+    known = base.labels if base else ()
+    dataset = read_dataset(data, known, other=[other] if isinstance(other, str) else other)
+    _check_classes(dataset, known, recipe)
+    for line in dataset.left_out:
+        warn(line)
+
+    rng = np.random.default_rng(seed)
+    loaded = hold_out(load_recordings(dataset.recordings, rng, progress, warn), rng)
+    held = [(each.recording, each.held_from) for each in loaded if each.held_from < math.inf]
+    held = held if scored else []
+    if isinstance(recipe, PaperRecipe):
+        stages = _paper_stages(loaded, recipe, rng, progress, trial=bool(held))
+    else:
+        stages = teach_default(loaded, rng, progress, base)
+    trial = next(stages)
+    report = score(trial, held, progress, warn)
+    model = next(stages, trial)
+    model = model if memory else replace(model, memory=None)
+    facts = {"recipe": recipe.name, "seed": seed, "recordings": len(loaded), "extended": bool(base)}
+    remarks = [*doubts_about(loaded), *_remarks_on(dataset, data, known)]
+    return Taught(model.described(**facts, **asdict(recipe)), report, remarks)
+
+
+def _check_classes(dataset: Dataset, known: Sequence[str], recipe: Recipe) -> None:
+    labels = {*known, *dataset.labels}
+    if len(labels) == 1:
+        raise UsageError(
+            f'{dataset.name}: has only the class "{labels.pop()}"; add a second, such as "{OTHER}" '
+            "for sounds to ignore, or add it to the bundled model with --extend default"
+        )
+    if not isinstance(recipe, PaperRecipe):
+        labels.add(OTHER)
+    elif mixture := next((each for each in dataset.recordings if len(each.labels) > 1), None):
+        raise UsageError(
+            f'{mixture.source}: is "{mixture.label}", but the paper recipe learns one class at a '
+            "time; leave it out, or use the default recipe"
+        )
+    if problem := problem_with_count(len(labels)):
+        raise UsageError(f"{dataset.name}: {problem}")
+
+
+def _paper_stages(
+    loaded: Sequence[LoadedRecording],
+    recipe: PaperRecipe,
+    rng: np.random.Generator,
+    progress: Progress,
+    *,
+    trial: bool,
+) -> Iterator[Model]:
+    """The last model is the same with a trial before it as without."""
+    for_trial, for_last = rng.spawn(2)
+    if trial:
+        yield teach_paper(loaded, recipe, for_trial, progress)
+    whole = [each._replace(held_from=math.inf) for each in loaded]
+    yield teach_paper(whole, recipe, for_last, progress)
+
+
+def _remarks_on(dataset: Dataset, data: Data, known: Sequence[str]) -> Iterator[str]:
+    if isinstance(data, str | os.PathLike) and Path(dataset.name) != Path(data):
+        yield f"It learnt only {dataset.name}. `dlsm-live evaluate` takes the part for testing."
+    for label in dataset.labels:
+        if label not in known and suggests_other(label):
+            yield (
+                f'"{label}" starts events like any class. If it is sound to ignore, train again '
+                f"with --other {shlex.quote(label)}."
+            )
