@@ -1,36 +1,52 @@
-"""Starting a real daemon in a process of its own, and watching it until it ends."""
+"""Starting a real daemon in a process of its own, perhaps with a hub, and watching it until it ends."""
 
+import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
 from itertools import chain
 from pathlib import Path
+from typing import IO
 
 from dlsm_live.cli.display.live import follow
 from dlsm_live.cli.display.terminal import warn
 from dlsm_live.errors import DlsmError, UsageError
 from dlsm_live.stream.messages import Event, Message
 from dlsm_live.stream.subscriber import Subscriber
+lazy from dlsm_live.hub.settings import SERVING, Settings
 
 _EXIT_SECONDS = 5
 
 
 def watch_own_daemon(
-    title: str, options: Sequence[str], *, as_json: bool = False, events: list[Event] | None = None
+    title: str,
+    options: Sequence[str],
+    *,
+    as_json: bool = False,
+    events: list[Event] | None = None,
+    hub: Sequence[str] | None = None,
+    play: Callable[[IO[bytes]], None] | None = None,
 ) -> None:
-    """Run `dlsm-live run OPTIONS` on a private endpoint, and collect its events if asked to."""
+    """Run `dlsm-live run OPTIONS` on a private endpoint, and collect its events if asked to.
+
+    `hub` are the options of a hub to run beside it. `play` writes its standard input, on a thread.
+    """
     as_view = not as_json and follow.has_screen()
     with follow.until_stopped(), ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="dlsm-"))
         endpoint, log = f"ipc://{folder}/stream", Path(folder, "log")
-        program = [sys.executable, "-P", "-m", "dlsm_live"]
-        daemon = subprocess.Popen(
-            [*program, "run", "--wait-for-subscriber", "--bind", endpoint, *options],
-            stderr=stack.enter_context(log.open("wb")),
-        )
-        stack.callback(_stop, daemon)
+        if hub is not None:
+            page = _start_hub(stack, [endpoint, *hub], Path(folder, "hub-log"))
+            warn(f"{SERVING}{page}")
+            title = f"{title}  {page}"
+        arguments = ["run", "--wait-for-subscriber", "--bind", endpoint, *options]
+        daemon = _start(stack, arguments, log, stdin=subprocess.PIPE if play else None)
+        if play:
+            threading.Thread(target=play, args=[daemon.stdin], daemon=True).start()
         topics = None if as_view or as_json else follow.PLAIN_TOPICS
         stream = stack.enter_context(Subscriber(endpoint, topics))
         messages = _until_exit(daemon, stream, events)
@@ -42,9 +58,37 @@ def watch_own_daemon(
             else:
                 follow.print_lines(stream, chain([first], messages), as_json)
         if daemon.returncode:
-            *_, last = f"the daemon ended with code {daemon.returncode}", *_lines(log)
-            error = UsageError if daemon.returncode == UsageError.exit_code else DlsmError
-            raise error(last.removeprefix("dlsm-live: "))
+            raise _complaint("daemon", daemon.returncode, log)
+
+
+def _start(
+    stack: ExitStack, arguments: Sequence[str], log: Path, stdin: int | None = None
+) -> subprocess.Popen[bytes]:
+    program = [sys.executable, "-P", "-m", "dlsm_live"]
+    with log.open("wb") as file:
+        process = subprocess.Popen([*program, *arguments], bufsize=0, stdin=stdin, stderr=file)
+    stack.callback(_stop, process)
+    return process
+
+
+def _start_hub(stack: ExitStack, options: Sequence[str], log: Path) -> str:
+    """Returns its page's address. Unless the options choose a port, it takes any that is free."""
+    usual, port = Settings().http_address, 0
+    with suppress(OSError), socket.create_server(usual):
+        port = usual.port
+    hub = _start(stack, ["hub", "--http", f"{usual.host}:{port}", *options], log)
+    while hub.poll() is None:
+        for line in _lines(log):
+            if SERVING in line:
+                return line.partition(SERVING)[2]
+        time.sleep(0.05)
+    raise _complaint("hub", hub.returncode, log)
+
+
+def _complaint(name: str, code: int, log: Path) -> DlsmError:
+    *_, last = f"the {name} ended with code {code}", *_lines(log)
+    error = UsageError if code == UsageError.exit_code else DlsmError
+    return error(last.removeprefix("dlsm-live: "))
 
 
 def _until_exit(
@@ -67,10 +111,10 @@ def _lines(log: Path) -> list[str]:
     return log.read_text(errors="replace").splitlines()
 
 
-def _stop(daemon: subprocess.Popen[bytes]) -> None:
-    daemon.terminate()
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    process.terminate()
     try:
-        daemon.wait(_EXIT_SECONDS)
+        process.wait(_EXIT_SECONDS)
     except subprocess.TimeoutExpired:
-        daemon.kill()
-        daemon.wait()
+        process.kill()
+        process.wait()

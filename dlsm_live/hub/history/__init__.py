@@ -1,0 +1,1 @@
+"""Past events, and the times when something was listening, in SQLite."""
