@@ -11,11 +11,11 @@ import numpy as np
 
 from benchmarks.tables import print_table
 from dlsm_live import train
-from dlsm_live.data.recording import decode
 from dlsm_live.engine.stepper import Stepper
 from dlsm_live.engine.voting import SNAPSHOT, TIED, WINDOW
 from dlsm_live.learning.recipe import PaperRecipe
 from dlsm_live.learning.recipes.paper import CLIP_SAMPLES, train_paper
+from dlsm_live.listening.sounds import decode
 from dlsm_live.model.parts import BANDS, HOP, RATE, WINDOW_SNAPSHOTS
 from pretraining.corpus import CORPUS
 

@@ -7,6 +7,7 @@ lazy from dlsm_live.evaluation.scoring import evaluate
 lazy from dlsm_live.learning.recipe import Recipe
 lazy from dlsm_live.learning.teaching import train
 lazy from dlsm_live.listening.classifier import Classifier
+lazy from dlsm_live.listening.trace import trace
 lazy from dlsm_live.model.file import load_model
 lazy from dlsm_live.stream.messages import Event, Message, Snapshot, Status, Window
 lazy from dlsm_live.stream.subscriber import Subscriber
@@ -24,5 +25,6 @@ __all__ = [
     "evaluate",
     "explain",
     "load_model",
+    "trace",
     "train",
 ]

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dlsm_live.data.recording import decode
 from dlsm_live.learning.recipes.default import SYNTHESISERS, everyday_sources, invent_rooms
+from dlsm_live.listening.sounds import decode
 from dlsm_live.model.labels import OTHER
 from dlsm_live.model.parts import Floats
 from dlsm_live.scenes.acoustics import LENGTH, Random, Spectrum, transform

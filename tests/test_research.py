@@ -9,7 +9,7 @@ import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
 import dlsm_live
-from dlsm_live.sklearn import LiquidStates
+from dlsm_live.learning.transformer import LiquidStates
 from tests.helpers import RATE, ROOT, run_cli, sound, write_audio
 
 SMALL = dlsm_live.Recipe.named("paper").replace(liquids=1, rows=2)
@@ -22,7 +22,9 @@ def data(tmp_path):
     return tmp_path / "data"
 
 
-@pytest.mark.parametrize("name", ["Recipe", "train", "evaluate", "explain", "LiquidStates"])
+@pytest.mark.parametrize(
+    "name", ["Recipe", "train", "evaluate", "explain", "trace", "load_model", "LiquidStates"]
+)
 def test_the_docstrings_example_holds(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     documented = LiquidStates if name == "LiquidStates" else getattr(dlsm_live, name)

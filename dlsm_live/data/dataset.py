@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 
 from dlsm_live.data.folders import Part, choose_part, list_folder
 from dlsm_live.data.names import Spellings
-from dlsm_live.data.recording import JOINER, InMemory, Listed, Recording
+from dlsm_live.data.recording import JOINER, Listed, Recording
 from dlsm_live.data.tables import list_table
 from dlsm_live.errors import UsageError
+from dlsm_live.listening.sounds import InMemory
 
 type Data = str | os.PathLike[str] | Iterable[tuple[ArrayLike, int, str]]
 

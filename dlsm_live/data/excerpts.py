@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dlsm_live.data.pauses import STEP_SECONDS, playing_power
-from dlsm_live.data.recording import Source, decode
 from dlsm_live.errors import DlsmError
 from dlsm_live.listening.files import TOO_SHORT
+from dlsm_live.listening.sounds import Source, decode
 from dlsm_live.model.parts import RATE, SNAPSHOT_SAMPLES, Floats
 
 _PIECE_SAMPLES = 5 * RATE

@@ -57,7 +57,7 @@ def explain(
 
     >>> import dlsm_live
     >>> from dlsm_live.demo import CLIP
-    >>> from dlsm_live.data.recording import decode
+    >>> from dlsm_live.listening.sounds import decode
     >>> flute = next(decode(CLIP))[:66_150]
     >>> found = dlsm_live.explain([(flute, 22_050, "flute")]).classes["flute"]
     >>> len(found.liquids), found.drops["0-125 Hz"] < found.drops[found.strongest]

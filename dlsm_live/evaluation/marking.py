@@ -9,9 +9,10 @@ import numpy as np
 
 from dlsm_live.audio.conversion import to_mono
 from dlsm_live.data.pauses import STEP_SECONDS, playing_power
-from dlsm_live.data.recording import InMemory, Recording
+from dlsm_live.data.recording import Recording
 from dlsm_live.listening.classifier import Classifier, Heard
 from dlsm_live.listening.files import TOO_SHORT, Observer, classify_file
+from dlsm_live.listening.sounds import InMemory
 from dlsm_live.listening.verdict import Verdict
 from dlsm_live.model.labels import OTHER, SILENCE
 from dlsm_live.model.parts import SNAPSHOT_SECONDS, WINDOW_SNAPSHOTS, Floats, Model

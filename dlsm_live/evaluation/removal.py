@@ -84,7 +84,8 @@ def _pitches(spectra: NDArray[np.complex64]) -> NDArray[np.float64]:
 
     def likeness(power: NDArray[np.floating]) -> NDArray[np.floating]:
         products = np.fft.irfft(power, fine * _FRAME)
-        return products[..., lags] / np.maximum(products[..., :1], 1e-30)
+        shares: NDArray[np.floating] = products[..., lags] / np.maximum(products[..., :1], 1e-30)
+        return shares
 
     alike = likeness(abs(spectra) ** 2) / likeness(abs(np.fft.rfft(_taper(_FRAME))) ** 2)
     middle = alike[:, 1:-1]

@@ -1,4 +1,4 @@
-"""From a user's recordings to a model and its score, by any recipe."""
+"""From a user's recordings to a model, by any recipe."""
 
 import math
 import os
@@ -15,9 +15,8 @@ from dlsm_live.data.dataset import Data, Dataset, read_dataset
 from dlsm_live.data.holdout import doubts_about, hold_out
 from dlsm_live.data.names import suggests_other
 from dlsm_live.data.reading import LoadedRecording, Warn, load_recordings, warn_in_python
+from dlsm_live.data.recording import Recording
 from dlsm_live.errors import UsageError
-from dlsm_live.evaluation.report import Report
-from dlsm_live.evaluation.scoring import score
 from dlsm_live.learning.recipe import PaperRecipe, Recipe, as_recipe
 from dlsm_live.learning.recipes.paper import teach_paper
 from dlsm_live.learning.training import load_base, teach_default
@@ -28,7 +27,8 @@ from dlsm_live.parallel import Progress, quietly
 
 class Taught(NamedTuple):
     model: Model
-    report: Report  # on the held-out recordings, before it learnt those too
+    trial: Model  # before it learnt the held-out part too
+    held_out: list[tuple[Recording, float]]  # each with the time from which it was held out
     remarks: list[str]  # what the user should know of the data and the score
 
 
@@ -83,7 +83,7 @@ def teach(
     warn: Warn = warn_in_python,
     scored: bool = True,
 ) -> Taught:
-    """`train`, with a score on a part of the data that is first held out."""
+    """`train`, with a trial model to be scored on a part of the data that it has not heard."""
     recipe = as_recipe(recipe)
     if extend and recipe != Recipe():
         raise UsageError("--extend works only with the default recipe, unchanged")
@@ -101,14 +101,13 @@ def teach(
     if isinstance(recipe, PaperRecipe):
         stages = _paper_stages(loaded, recipe, rng, progress, trial=bool(held))
     else:
-        stages = teach_default(loaded, rng, progress, base)
+        stages = teach_default(loaded, rng, progress, base, recipe)
     trial = next(stages)
-    report = score(trial, held, progress, warn)
     model = next(stages, trial)
     model = model if memory else replace(model, memory=None)
     facts = {"recipe": recipe.name, "seed": seed, "recordings": len(loaded), "extended": bool(base)}
     remarks = [*doubts_about(loaded), *_remarks_on(dataset, data, known)]
-    return Taught(model.described(**facts, **asdict(recipe)), report, remarks)
+    return Taught(model.described(**facts, **asdict(recipe)), trial, held, remarks)
 
 
 def _check_classes(dataset: Dataset, known: Sequence[str], recipe: Recipe) -> None:

@@ -11,7 +11,9 @@ from dlsm_live.data.reading import LoadedRecording
 from dlsm_live.errors import UsageError
 from dlsm_live.learning.extending import like_a_new_class
 from dlsm_live.learning.fitting import Schedule, fit_readouts
+from dlsm_live.learning.recipe import Recipe
 from dlsm_live.learning.recipes import default as default_recipe
+from dlsm_live.learning.subset import first_liquids
 from dlsm_live.learning.windows import balanced, classes_of, gather, join, sample, select
 from dlsm_live.model.file import load_model
 from dlsm_live.model.labels import OTHER
@@ -38,10 +40,14 @@ def load_base(name: str) -> Model:
 
 
 def teach_default(
-    lessons: Sequence[LoadedRecording], rng: Random, progress: Progress, base: Model | None = None
+    lessons: Sequence[LoadedRecording],
+    rng: Random,
+    progress: Progress,
+    base: Model | None,
+    recipe: Recipe,
 ) -> Iterator[Model]:
     """Without a base, only the bundled model's liquids and its memory of room sounds are used."""
-    listener = base or load_base("default")
+    listener = base or first_liquids(load_base("default"), recipe.liquids)
     memory = listener.memory
     assert memory is not None
     taught = sorted({lesson.recording.label for lesson in lessons})
@@ -85,6 +91,7 @@ def teach_default(
         if base:
             examples.weights[classes_of(examples) >= len(old.labels)] *= _ADDED_WEIGHT
         schedule = _FURTHER if isinstance(start, Readouts) else _FRESH
+        schedule = schedule._replace(hidden=recipe.hidden_units)
         schedule = schedule._replace(steps=round(schedule.steps * min(len(labels) / 3, 4) ** 0.5))
         start = fit_readouts(examples, start, labels, schedule, rng, progress)
         model = replace(listener, spec=spec, readouts=start, name="untitled")

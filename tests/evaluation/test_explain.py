@@ -58,7 +58,7 @@ def band(rng, cue):
 
 
 def even_harmonics(rng, cue):
-    return tone(rng.uniform(950, 1050), range(1, 10, 1 if cue else 2))
+    return tone(rng.uniform(700, 780), range(1, 8, 1 if cue else 2))
 
 
 @pytest.mark.parametrize(

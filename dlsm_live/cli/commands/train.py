@@ -7,6 +7,7 @@ import click
 from dlsm_live.cli.display.progress import ProgressBar
 from dlsm_live.cli.display.terminal import printable
 lazy from dlsm_live.cli.display.report import as_text
+lazy from dlsm_live.evaluation.scoring import score
 lazy from dlsm_live.learning.teaching import teach
 lazy from dlsm_live.model.file import check_destination
 
@@ -51,7 +52,7 @@ def command(
     """
     check_destination(output)
     with ProgressBar(announce=True) as bar:
-        model, report, remarks = teach(
+        model, trial, held_out, remarks = teach(
             data,
             recipe,
             seed,
@@ -61,6 +62,7 @@ def command(
             progress=bar,
             warn=bar.warn,
         )
+        report = score(trial, held_out, bar, bar.warn)
     model.save(output)
 
     print(printable(f"Wrote {output}, with the classes {', '.join(model.labels)}."))
