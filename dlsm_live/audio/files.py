@@ -1,42 +1,45 @@
 """Decoding local audio files and pipes, a block at a time."""
 
 import io
-import os
+import itertools
 import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Self
+lazy import shutil
+lazy import tempfile
 
 import av
 import numpy as np
-from numpy.typing import NDArray
 
+from dlsm_live.audio.feeding import Feed, FileFeed
+from dlsm_live.audio.folders import RAW_SUFFIXES
+from dlsm_live.audio.folders import find_audio as find_audio
 from dlsm_live.audio.raw import Raw
-from dlsm_live.audio.samples import to_float
-from dlsm_live.audio.truncation import ends_early, promised_seconds
+from dlsm_live.audio.samples import HIGHEST_RATE, LOWEST_RATE, Floats, to_float
+from dlsm_live.audio.track import Track, choose_stream
 from dlsm_live.errors import DlsmError
+lazy from dlsm_live.audio.mixing import Mixer
 
 STANDARD_INPUT = "-"
-_SUFFIX_TEXT = (
-    ".3gp .aac .aif .aifc .aiff .amr .ape .au .bwf .caf .flac .m4a .m4b .mka .mkv .mov .mp2 .mp3 "
-    ".mp4 .oga .ogg .opus .rf64 .snd .w64 .wav .wave .webm .wma .wv"
-)
-SUFFIXES = frozenset(_SUFFIX_TEXT.split())
 # Formats that hold their own audio. Playlists would make FFmpeg open other files and URLs.
-_DEMUXERS = "aac,aiff,amr,ape,asf,au,caf,flac,matroska,mov,mp3,mpegts,nut,ogg,w64,wav,wv"
-_OPTIONS = {"format_whitelist": _DEMUXERS, "protocol_whitelist": "none", "max_probe_packets": "1"}
+_DEMUXERS = (
+    "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dv,eac3,flac,flv,matroska,mov,mp3,mpeg,mpegts,mxf,"
+    "nistsphere,nut,ogg,tta,w64,wav,wv"
+)
+_OPTIONS = {"format_whitelist": _DEMUXERS, "protocol_whitelist": "none"}
 # max_size is the bytes in a WAV packet. Few packets are fast, but FFmpeg searches all of the first
 # for other formats, and a pipe must wait for each to fill.
-_FILE_OPTIONS = _OPTIONS | {"max_size": "16384", "analyzeduration": "1"}
-_PIPE_OPTIONS = _OPTIONS | {"max_size": "1024", "probesize": "32"}
+_FILE_OPTIONS = {"max_size": "16384"}
+_PIPE_OPTIONS = {"max_size": "1024"}
+_HASTE = {"max_probe_packets": "1", "analyzeduration": "1", "probesize": "32"}
+_SIGNATURE_BYTES = 12
+_FIRST_MP4_BOXES = (b"ftyp", b"mdat", b"wide", b"free")
 _BLOCK_SAMPLES = 1 << 17
-_RATES = range(1_000, 768_001)
-# Encoders pad or trim up to this much, so a smaller shortfall is no sign of damage.
-_SLACK_SECONDS = 0.2
 
-Samples = NDArray[np.float32]
+Samples = Floats
 
 warnings.filterwarnings("ignore", ".*did not use these options", module=__name__)  # WAV's alone
 
@@ -45,53 +48,38 @@ class CutOffError(DlsmError):
     """A file holds less than it should. Raised after its last good block."""
 
 
-class _Pipe:
-    """Hands FFmpeg whatever has arrived, where a buffered read would wait for more."""
-
-    def __init__(self, reader: io.BufferedReader) -> None:
-        self.read = reader.read1
-
-
 class AudioFile:
-    """An audio file, a named pipe, or standard input for the path `-`."""
+    """An audio file, a named pipe, or standard input for the path `-`.
 
-    def __init__(self, path: str | Path, raw: Raw | None = None) -> None:
+    `raw` describes headerless samples. Unless it is `live`, a pipe whose index may come last is
+    first read to its end.
+    """
+
+    def __init__(self, path: str | Path, raw: Raw | None = None, *, live: bool = False) -> None:
         from_stdin = str(path) == STANDARD_INPUT
         self.name = "standard input" if from_stdin else str(path)
+        self._unreadable = "is not an audio file, or is cut off"
+        if from_stdin or Path(path).suffix.lower() in RAW_SUFFIXES:
+            self._unreadable += "; for headerless samples, give --raw and --sample-rate"
         with self._named_errors(), ExitStack() as stack:
             source = sys.stdin.fileno() if from_stdin else path
             file = stack.enter_context(open(source, "rb", closefd=not from_stdin))
-            self.is_pipe = not file.seekable()
-            options = _PIPE_OPTIONS if self.is_pipe else _FILE_OPTIONS
-            if raw:
-                layout = {"sample_rate": str(raw.rate), "ch_layout": f"{raw.channels}C"}
-                options = options | layout | {"format_whitelist": raw.format}
-            else:
-                self._check_signature(file.peek(4)[:4])
-            self._ends_early = not (self.is_pipe or raw) and ends_early(file.fileno())
-            self._container = stack.enter_context(
-                av.open(
-                    _Pipe(file) if self.is_pipe else file,
-                    "r",
-                    format=raw.format if raw else None,
-                    container_options=options,
-                )
-            )
-            streams = self._container.streams.audio
-            if not streams or streams[0].codec_context is None:
-                raise DlsmError(f"{self.name}: holds no audio that can be decoded")
-            self._stream = streams[0]
-            self._frames = self._decode()
+            signature = file.read(_SIGNATURE_BYTES)
+            if not raw:
+                self._check_signature(signature)
+            feed = self._feed(file, signature, stack, live=live or bool(raw))
+            self.is_pipe = not isinstance(feed, FileFeed)
+            self._is_damaged = False
+            frames = stack.enter_context(closing(self._decode(feed, signature, raw)))
             # Headers can be wrong about the rate and the channels; the first frame cannot.
-            first = next(self._frames, None)
+            scout, self._frames = itertools.tee(frames)
+            first = next((frame for frame in scout if isinstance(frame, av.AudioFrame)), None)
             if first is None:
-                cause = "is cut off before its first sample" if self._ends_early else "is empty"
+                cause = self._unreadable if self._is_damaged else "is empty"
                 raise DlsmError(f"{self.name}: {cause}")
-            self._first = first
             self.rate: int = first.sample_rate
             self.channels: int = first.layout.nb_channels
-            if self.rate not in _RATES:
-                raise DlsmError(f"{self.name}: its rate of {self.rate} Hz is not 1 to 768 kHz")
+            self._check_rate(self.rate)
             self._cleanup = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -104,80 +92,133 @@ class AudioFile:
         self._cleanup.close()
 
     def blocks(self) -> Iterator[Samples]:
-        """Samples as (frames, channels), once: large blocks, or from a pipe as they arrive."""
-        block_frames = 1 if self.is_pipe else _BLOCK_SAMPLES // self.channels
-        waiting = av.AudioFifo()
-        frame: av.AudioFrame | None = self._first
+        """Samples as (frames, channels), once: large blocks, or from a pipe as they arrive.
+
+        A part with another rate or other channels is converted to those of the first.
+        """
+        sound_frames = 0
         with self._named_errors():
-            while frame is not None:
-                frame.pts = None
-                try:
-                    waiting.write(frame)
-                except ValueError:
-                    raise DlsmError(
-                        f"{self.name}: its rate or channels change part way; convert it to one"
-                    ) from None
-                if waiting.samples >= block_frames:
-                    yield from self._drain(waiting)
-                frame = next(self._frames, None)
-            yield from self._drain(waiting)
-        seconds = waiting.samples_written / self.rate
-        promised = 0.0 if self.is_pipe else promised_seconds(self._stream)
-        if self._ends_early or seconds < promised - _SLACK_SECONDS:
+            for shape, part in itertools.groupby(self._frames, _shape):
+                if shape is None:
+                    yield from self._silence(sum(gap for gap in part if isinstance(gap, float)))
+                    continue
+                frames = (frame for frame in part if isinstance(frame, av.AudioFrame))
+                for block in self._convert(frames, shape):
+                    sound_frames += len(block)
+                    yield block
+        if self._is_damaged:
+            seconds = sound_frames / self.rate
             raise CutOffError(f"{self.name}: is cut off or damaged; {seconds:.1f} s could be read")
 
-    def _decode(self) -> Iterator[av.AudioFrame]:
-        decoder = self._stream.codec_context
-        decoder.thread_count = 1
-        try:
-            for packet in self._container.demux(self._stream):
-                try:
-                    yield from decoder.decode(packet)
-                except av.InvalidDataError:
-                    continue  # As players do: a stray tag between MP3 frames is common.
-        except av.InvalidDataError, av.EOFError:
-            self._ends_early = True
+    def _decode(
+        self, feed: Feed, signature: bytes, raw: Raw | None
+    ) -> Generator[av.AudioFrame | float]:
+        """Goes on through files that were joined end to end."""
+        demuxer, options = raw.format if raw else None, self._options(signature, raw)
+        while True:
+            with av.open(feed, "r", demuxer, container_options=options) as container:
+                if (stream := choose_stream(container)) is None:
+                    raise DlsmError(f"{self.name}: holds no audio that can be decoded")
+                track = Track(stream, container, feed)
+                yield from track.frames()
+                self._is_damaged |= track.is_damaged
+                if not (isinstance(feed, FileFeed) and (position := track.next_file())):
+                    return
+            feed = feed.after(position)
 
-    def _drain(self, waiting: av.AudioFifo) -> Iterator[Samples]:
-        if (frame := waiting.read()) is not None:
-            if frame.format.name.startswith("s64"):
-                raise DlsmError(f"{self.name}: 64-bit integer samples are not read; use 32 bits")
-            samples = frame.to_ndarray()
-            if frame.format.is_planar:
-                samples = np.stack(list(samples), axis=1)  # Several times faster than a transpose.
-            yield to_float(samples.reshape(-1, self.channels))
+    def _feed(
+        self, file: io.BufferedReader, signature: bytes, stack: ExitStack, *, live: bool
+    ) -> Feed:
+        if file.seekable():
+            return FileFeed(file)
+        if signature[4:8] in _FIRST_MP4_BOXES or signature.startswith(b"caff"):
+            if not live:
+                copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+                copy.write(signature)
+                shutil.copyfileobj(file, copy)
+                return FileFeed(copy)
+            self._unreadable = (
+                "is cut off, or keeps its index at its end, which a live pipe cannot wait for; "
+                "give the file's name, or pipe WAV"
+            )
+        return Feed(file, signature)
+
+    def _options(self, signature: bytes, raw: Raw | None) -> dict[str, str]:
+        options = _OPTIONS | (_PIPE_OPTIONS if self.is_pipe else _FILE_OPTIONS)
+        if raw:
+            layout = {"sample_rate": str(raw.rate), "ch_layout": f"{raw.channels}C"}
+            return options | _HASTE | layout | {"format_whitelist": raw.format}
+        is_wav = signature[8:] == b"WAVE"
+        if self.is_pipe and is_wav and signature.startswith(b"RIFF"):
+            options["ignore_length"] = "1"
+        return options | _HASTE if is_wav else options
+
+    def _convert(self, frames: Iterator[av.AudioFrame], shape: Shape) -> Iterator[Samples]:
+        sample_format, layout, channels, rate = shape
+        if sample_format.startswith("s64"):
+            raise DlsmError(f"{self.name}: 64-bit integer samples are not read; use 32 bits")
+        if rate != self.rate:
+            self._check_rate(rate)
+            resampler = av.AudioResampler("flt", layout, self.rate)
+            flushed = itertools.chain(frames, [None])
+            frames = itertools.chain.from_iterable(map(resampler.resample, flushed))
+        # Classifier.process takes a first block with fewer frames than channels for a mistake.
+        blocks = _gather(
+            frames, channels if self.is_pipe else max(channels, _BLOCK_SAMPLES // channels)
+        )
+        if channels == self.channels:
+            return blocks
+        monos = map(Mixer(channels, self.rate).mix, blocks)
+        return (np.repeat(mono[:, None], self.channels, axis=1) for mono in monos)
+
+    def _silence(self, seconds: float) -> Iterator[Samples]:
+        frames = round(seconds * self.rate)
+        for start in range(0, frames, self.rate):
+            yield np.zeros((min(self.rate, frames - start), self.channels), np.float32)
 
     def _check_signature(self, signature: bytes) -> None:
         if not signature:
             raise DlsmError(f"{self.name}: is empty")
-        if signature == b"RIFX":  # FFmpeg reads some of these as noise.
+        if signature.startswith(b"RIFX"):  # FFmpeg reads some of these as noise.
             raise DlsmError(f"{self.name}: big-endian WAV (RIFX) is not read; save it as plain WAV")
+
+    def _check_rate(self, rate: int) -> None:
+        if not LOWEST_RATE <= rate <= HIGHEST_RATE:
+            raise DlsmError(f"{self.name}: its rate of {rate} Hz is not 1 to 768 kHz")
 
     @contextmanager
     def _named_errors(self) -> Iterator[None]:
         try:
             yield
         except av.FFmpegError:
-            raise DlsmError(f"{self.name}: is not an audio file, or is cut off") from None
+            raise DlsmError(f"{self.name}: {self._unreadable}") from None
         except OSError as error:
             raise DlsmError(f"{self.name}: {error.strerror}") from None
 
 
-def find_audio(folder: str | Path) -> list[Path]:
-    """The audio files under a folder, sorted. Hidden files and folders are left out."""
+type Shape = tuple[str, str, int, int]
 
-    def refuse(error: OSError) -> None:
-        raise DlsmError(f"{error.filename}: {error.strerror}")
 
-    found: list[Path] = []
-    visited: set[str] = set()
-    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
-        real = os.path.realpath(parent)
-        if real in visited:  # A link back into the tree.
-            folders.clear()
-            continue
-        visited.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        paths = (Path(parent, name) for name in names if not name.startswith("."))
-        found += (path for path in paths if path.suffix.lower() in SUFFIXES and not path.is_fifo())
-    return sorted(found)
+def _shape(frame: av.AudioFrame | float) -> Shape | None:
+    if isinstance(frame, float):
+        return None
+    layout = frame.layout
+    return frame.format.name, layout.name, layout.nb_channels, frame.sample_rate
+
+
+def _gather(frames: Iterator[av.AudioFrame], block_frames: int) -> Iterator[Samples]:
+    waiting = av.AudioFifo()
+    for frame in frames:
+        frame.pts = None
+        waiting.write(frame)
+        if waiting.samples >= block_frames:
+            yield from _drain(waiting)
+    yield from _drain(waiting)
+
+
+def _drain(waiting: av.AudioFifo) -> Iterator[Samples]:
+    if (frame := waiting.read()) is not None:
+        samples = frame.to_ndarray()
+        if frame.format.is_planar:
+            samples = np.stack(list(samples), axis=1)  # Several times faster than a transpose.
+        yield to_float(samples.reshape(-1, frame.layout.nb_channels))

@@ -142,7 +142,7 @@ def _stands_out(table: Doubles, channel: int) -> bool:
     far_weaker = 0
     for other in range(table.shape[1]):
         far_weaker += _STANDING_OUT * table[_WORTH, other] < table[_WORTH, channel]
-    return 2 * far_weaker >= table.shape[1]  # type: ignore[no-any-return]
+    return 2 * far_weaker >= table.shape[1]
 
 
 @kernel

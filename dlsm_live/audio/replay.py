@@ -23,11 +23,11 @@ class Replay(Source):
         self._raw = raw
 
     def _produce(self) -> None:
-        with AudioFile(self.name, self._raw) as audio:
+        with AudioFile(self.name, self._raw, live=True) as audio:
             self.channels = audio.channels
             ring = self.ring = Ring(audio.name, audio.rate, audio.channels, self._wake)
             self._real_time, self._due = not audio.is_pipe, time.monotonic()
-            step = audio.rate // STEPS_PER_SECOND if self._real_time else audio.rate
+            step = max(audio.channels, audio.rate // (STEPS_PER_SECOND if self._real_time else 1))
             for block in audio.blocks():
                 for start in range(0, len(block), step):
                     if self._closed:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dlsm_live.audio.files import AudioFile, Samples
+from dlsm_live.audio.raw import Raw
 from dlsm_live.errors import DlsmError
 from dlsm_live.listening.classifier import Classifier, Heard
 from dlsm_live.listening.verdict import Verdict
@@ -29,7 +30,9 @@ class Outcome(NamedTuple):
     problem: str | None
 
 
-def classify_file(file: str, model: Model, observers: Sequence[Observer] = ()) -> Outcome:
+def classify_file(
+    file: str, model: Model, observers: Sequence[Observer] = (), raw: Raw | None = None
+) -> Outcome:
     verdict, classifier, problem = Verdict(), None, None
 
     def pass_on(messages: list[Heard]) -> None:
@@ -38,12 +41,14 @@ def classify_file(file: str, model: Model, observers: Sequence[Observer] = ()) -
             observer.add(messages)
 
     try:
-        with AudioFile(file) as audio:
+        with AudioFile(file, raw) as audio:
             # A file name need not be valid Unicode, but a message must be.
             source = file.encode(errors="backslashreplace").decode()
             classifier = Classifier(model, audio.rate, source=source, start_time=0.0)
             for block in audio.blocks():
                 checkpoint()
+                if not classifier.offset and len(block) < audio.channels:
+                    continue  # The whole file, and it would pass for (channels, frames).
                 for observer in observers:
                     observer.hear(block, audio.rate)
                 pass_on(classifier.process(block))

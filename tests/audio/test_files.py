@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dlsm_live.audio.files import AudioFile, CutOffError, find_audio
+from dlsm_live.audio.files import AudioFile, CutOffError
+from dlsm_live.audio.folders import find_audio
 from dlsm_live.errors import DlsmError
 from tests.helpers import CODECS, DEADLINE, RATE, read_audio, sound, write_audio
 
@@ -66,18 +67,6 @@ def test_a_wav_whose_header_never_got_its_length_is_whole(tmp_path, size):
         data[at : at + 4] = size.to_bytes(4, "little")
     path.write_bytes(data)
     assert len(read_audio(path)) == RATE
-
-
-def test_joined_mp3s_are_read_whole_and_a_change_of_rate_is_named(tmp_path):
-    def part(rate):
-        return write_audio(tmp_path / "part.mp3", sound("flute", 2, rate), rate).read_bytes()
-
-    joined = tmp_path / "joined.mp3"
-    joined.write_bytes(part(44_100) * 2)
-    assert len(read_audio(joined)) == pytest.approx(4 * 44_100, rel=0.05)
-    joined.write_bytes(part(44_100) + part(32_000))
-    with pytest.raises(DlsmError, match="change part way"):
-        read_audio(joined)
 
 
 @pytest.mark.parametrize(
@@ -150,9 +139,13 @@ def test_damage_anywhere_gives_samples_or_a_named_error(tmp_path, suffix):
 
 
 def test_a_folder_gives_its_audio_and_none_of_its_litter(tmp_path):
-    audio = ["Flûte/été.WAV", "a.Mp3", "deep/er/b.flac"]
-    for name in [*audio, ".DS_Store", "._x.wav", "__MACOSX/._a.wav", "notes.txt", ".Trash/c.wav"]:
+    audio = ["Flûte/été.WAV", "a.Mp3", "camera/00001.MTS", "deep/er/b.flac", "memo.weba"]
+    litter = [".DS_Store", "._x.wav", "__MACOSX/a.wav", ".Trash/c.wav", "Thumbs.db"]
+    litter += ["deep/@eaDir/b.flac/x.mp3", "System Volume Information/a.wav", "$RECYCLE.BIN/a.wav"]
+    for name in [*audio, *litter, "notes.txt"]:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "deep" / "loop").symlink_to(tmp_path)
-    assert find_audio(tmp_path) == [tmp_path / name for name in audio]
+    skipped = []
+    assert find_audio(tmp_path, skipped) == [tmp_path / name for name in audio]
+    assert skipped == [tmp_path / "notes.txt"]

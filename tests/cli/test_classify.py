@@ -47,7 +47,8 @@ def test_the_same_playing_gets_the_same_label_however_it_was_saved(tmp_path):
 
 def test_each_sample_format_gets_a_label_or_is_named(shared):
     finished = run_cli("classify", "--json", shared / "formats")
-    problems = finished.stderr.splitlines()
+    skipped, *problems = finished.stderr.splitlines()
+    assert skipped.endswith("skipped 1 file by extension (.csv)")
     assert len(results(finished)) + len(problems) == 54
     assert len([line for line in problems if "too short" not in line]) == 3
     assert finished.stderr.count("RIFX") == 3
@@ -69,7 +70,12 @@ def test_bad_files_are_named_and_do_not_stop_the_rest(tmp_path):
         ("cut.wav", "bass"),
         ("z quiet.flac", "silence"),
     ]
-    causes = ["bare: there are no audio", "absent.wav: No such file", "cut.wav: is cut off"]
+    causes = [
+        "bare: there are no audio",
+        ".: skipped 1 file",
+        "absent.wav: No such file",
+        "cut.wav: is cut off",
+    ]
     causes += ["empty.wav: is empty", "header.wav: is empty", "short.wav: is too short"]
     for cause, line in zip(causes, finished.stderr.splitlines(), strict=True):
         assert cause in line
@@ -81,6 +87,7 @@ def test_odd_file_names_stay_text(tmp_path, options):
     path.rename(tmp_path / os.fsdecode(b"\x1b[2J\xc2\x9b\xff\n.wav"))
     finished = run_cli("classify", *options, tmp_path)
     assert finished.returncode == 0
+    assert finished.stdout
     assert all(line.isprintable() and "[2J" in line for line in finished.stdout.split("\n")[:-1])
 
 
@@ -110,6 +117,9 @@ def test_the_label_track_lines_up_with_the_audio_and_the_picture_is_drawn(tmp_pa
         ([CLIP, "--labels", "take.wav"], 2, "must end in .txt"),
         ([CLIP, "--plot", "take.wav"], 2, "must end in one of .png"),
         ([CLIP, "--plot", "absent/a.png"], 1, "cannot write absent/a.png"),
+        ([CLIP, "--raw", "s16le"], 2, "give --sample-rate"),
+        ([CLIP, "--raw", "S24_LE", "--sample-rate", 8000], 2, "must be one of s16le"),
+        ([CLIP, "--channels", 2], 2, "give --raw"),
         ([CLIP, "--model", CLIP], 1, "not a dlsm-live model"),
     ],
 )
@@ -118,6 +128,50 @@ def test_mistakes_get_one_line_and_write_nothing(tmp_path, arguments, code, word
     assert not list(tmp_path.iterdir())
 
 
+def test_the_awkward_cases_get_their_right_labels(shared):
+    cases = shared / "cases"
+    named = {"opposite-phase.flac": "flute", "second-track.mp4": "bass"}
+    named |= {"header-too-short.wav": "bass", "camera": "flute"}
+    with started(["cat", cases / "index-at-end.m4a"]) as cat:
+        finished = run_cli("classify", "--json", *named, "-", cwd=cases, stdin=cat.stdout)
+    assert (finished.returncode, finished.stderr) == (0, "")
+    assert [r["label"] for r in results(finished)] == [*named.values(), *["flute"] * 4]
+    joined = results(run_cli("classify", "--timeline", cases / "rate-changes.mp3", check=True))
+    assert [m["label"] for m in joined if m.get("state") == "start"] == ["flute", "bass"]
+
+
+def test_raw_samples_are_read_from_a_folder_and_a_pipe(tmp_path):
+    stereo = np.outer(sound("flute", rate=16_000), [0, 32767])
+    stereo.astype("<i2").tofile(tmp_path / "take.pcm")
+    options = ("--json", "--raw", "S16_LE", "--sample-rate", 16_000, "--channels", 2)
+    with started(["cat", tmp_path / "take.pcm"]) as cat:
+        finished = run_cli("classify", *options, tmp_path, "-", stdin=cat.stdout, check=True)
+    assert [result["label"] for result in results(finished)] == ["flute", "flute"]
+
+
+@pytest.mark.parametrize(
+    ("option", "name", "text"),
+    [
+        ("--labels", "notes.txt", "Tune the E string.\n"),
+        ("--labels", "notes.txt", "0.500\t1.000\tflute\nThat was the best take.\n"),
+        ("--labels", "table.txt", "0.5\t1.0\t2.5\t3.5\n"),
+        ("--plot", "thesis.pdf", "%PDF-1.5"),
+    ],
+)
+def test_another_kind_of_file_is_never_overwritten(tmp_path, option, name, text):
+    (path := tmp_path / name).write_text(text)
+    assert "choose another name" in error_line(run_cli("classify", CLIP, option, path), 2)
+    assert path.read_text() == text
+
+
+def test_a_label_track_is_replaced(tmp_path):
+    (track := tmp_path / "labels.txt").write_bytes(b"0.500000\t1.000000\tan oboe\r\n")
+    run_cli("classify", CLIP, "--labels", track, check=True)
+    assert "flute" in track.read_text()
+    assert "oboe" not in track.read_text()
+
+
+@pytest.mark.slow
 def test_three_hours_take_no_more_memory_than_a_minute(tmp_path):
     def peak_megabytes(minutes):
         path = write_audio(tmp_path / "a.wav", sound("flute", 60, 8000), 8000, "pcm_u8", minutes)

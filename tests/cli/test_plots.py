@@ -1,8 +1,10 @@
 import numpy as np
+import pytest
 
 from dlsm_live import Classifier
 from dlsm_live.cli.display import picture
-from dlsm_live.cli.display.plots import plot_confusion
+from dlsm_live.cli.display.plots import check_plot, plot_confusion
+from dlsm_live.errors import UsageError
 from dlsm_live.model.parts import HOP
 from tests.helpers import RATE, sound
 
@@ -11,6 +13,16 @@ def test_the_confusion_matrix_shows_shares_and_takes_any_name(tmp_path):
     path, names = tmp_path / "confusion.svg", ["$\\nope$", "尺八"]
     plot_confusion(path, names, [*names, "silence"], np.array([[1500, 500, 0], [0, 0, 0]]), "title")
     assert all(words in path.read_text() for words in ("75.0%", "1,500", "25.0%", "$\\nope$"))
+
+
+@pytest.mark.parametrize("suffix", [".png", ".svg", ".pdf", ".JPG"])
+def test_only_a_picture_of_ours_is_replaced(tmp_path, suffix):
+    path = tmp_path / f"picture{suffix}"
+    plot_confusion(path, ["a"], ["a"], [[1]], "title")
+    check_plot(path)
+    path.write_bytes(b"%PDF-1.5 A thesis" + bytes(9000) + path.read_bytes())
+    with pytest.raises(UsageError, match="no picture by dlsm-live"):
+        check_plot(path)
 
 
 def test_a_long_trace_keeps_few_ticks_and_the_right_ones():

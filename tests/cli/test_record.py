@@ -33,6 +33,14 @@ def test_it_records_one_channel_exactly_for_the_seconds_asked(tmp_path):
     assert "silent" not in result.stderr
 
 
+def test_a_balanced_pair_is_recorded_at_its_level(tmp_path):
+    note = 0.5 * np.sin(2 * np.pi * 441 * np.arange(60 * RATE) / RATE)
+    with virtual_mic(channels=2) as mic, mic.playing(np.outer(note, [1, -1])):
+        result = run_cli("record", tmp_path, "flute", "--seconds", 1, env=mic.env, check=True)
+    recorded = read_audio(result.stdout.strip())
+    assert recorded[RATE // 2 :].std() == pytest.approx(note.std(), rel=0.05)
+
+
 @pytest.mark.parametrize(("gain", "warning"), [(0, "silent"), (100, "clipping")])
 def test_it_warns_once(tmp_path, gain, warning):
     with virtual_mic() as mic, mic.playing(np.clip(gain * sound("bass", 60), -1, 1)):

@@ -5,9 +5,15 @@ from pathlib import Path
 
 import click
 
+from dlsm_live.audio.folders import describe_skipped, find_audio
+from dlsm_live.audio.raw import FORMATS, Raw, format_name
 from dlsm_live.cli.display.terminal import warn
 from dlsm_live.cli.options import model_option
 from dlsm_live.errors import DlsmError, UsageError
+lazy from dlsm_live.cli.display import label_track, picture, plots, verdicts
+lazy from dlsm_live.listening.files import Observer, classify_file
+lazy from dlsm_live.model.file import load_model
+lazy from dlsm_live.parallel import in_parallel
 
 
 @click.command("classify")
@@ -27,6 +33,20 @@ from dlsm_live.errors import DlsmError, UsageError
     type=Path,
     help="Write one file's events as an Audacity label track.",
 )
+@click.option(
+    "--raw",
+    metavar="FORMAT",
+    help="The files have no header: s16le, f32le and so on. Needs --sample-rate.",
+)
+@click.option(
+    "--sample-rate", metavar="HZ", type=click.IntRange(1000, 768_000), help="The rate for --raw."
+)
+@click.option(
+    "--channels",
+    metavar="N",
+    type=click.IntRange(1, 512),
+    help="How many channels --raw interleaves.  [default: 1]",
+)
 def command(
     paths: tuple[str, ...],
     model: str,
@@ -34,30 +54,24 @@ def command(
     timeline: bool,
     plot: Path | None,
     labels: Path | None,
+    raw: str | None,
+    sample_rate: int | None,
+    channels: int | None,
 ) -> int:
     """Label audio files, and those in folders, as fast as possible. A PATH of - reads a pipe.
 
     A file that cannot be used is named, the rest go on, and the exit code is 1.
     """
-    files, complete = _find_files(paths)
+    stated = _raw_format(raw, sample_rate, channels)
+    files, complete = _find_files(paths, raw=bool(stated))
     if not files:
         return 1
     if (plot or labels) and len(files) > 1:
         raise UsageError(f"--plot and --labels take one audio file, but there are {len(files)}")
-    if labels and labels.suffix.lower() != ".txt":  # Also keeps a recording from being overwritten.
-        raise UsageError(f"{labels}: a label track's name must end in .txt")
-
-    from dlsm_live.cli.display import plots
-
+    if labels:
+        label_track.check_destination(labels)
     if plot:
         plots.check_plot(plot)
-    if labels:
-        plots.check_writable(labels)
-
-    from dlsm_live.cli.display import label_track, picture, verdicts
-    from dlsm_live.listening.files import Observer, classify_file
-    from dlsm_live.model.file import load_model
-    from dlsm_live.parallel import in_parallel
 
     loaded = load_model(model)
     track = label_track.LabelTrack(loaded)
@@ -66,7 +80,7 @@ def command(
         observers.append(track)
     if plot:
         observers.append(trace := picture.Trace(loaded))
-    classify = partial(classify_file, model=loaded, observers=observers)
+    classify = partial(classify_file, model=loaded, observers=observers, raw=stated)
     # Observers need one file after another, and a pipe must stay within reach of Ctrl-C.
     in_turn = observers or len(files) == 1
     for outcome in map(classify, files) if in_turn else in_parallel(classify, files):
@@ -84,19 +98,38 @@ def command(
     return 0 if complete else 1
 
 
-def _find_files(paths: tuple[str, ...]) -> tuple[list[str], bool]:
-    """The files to read, and whether every folder could be used."""
-    from dlsm_live.audio.files import find_audio
+def _raw_format(raw: str | None, rate: int | None, channels: int | None) -> Raw | None:
+    if raw is None:
+        if rate or channels:
+            raise UsageError("--sample-rate and --channels describe raw samples; give --raw too")
+        return None
+    if format_name(raw) not in FORMATS:
+        raise UsageError(f"--raw must be one of {', '.join(FORMATS)}, not {raw!r}")
+    if rate is None:
+        raise UsageError("raw samples do not state their rate; give --sample-rate with --raw")
+    return Raw(format_name(raw), rate, channels or 1)
 
+
+def _find_files(paths: tuple[str, ...], *, raw: bool) -> tuple[list[str], bool]:
+    """The files to read, and whether every folder could be used."""
     files: list[str] = []
     complete = True
     for path in paths:
         try:
-            found = list(map(str, find_audio(path))) if Path(path).is_dir() else [path]
-            if not found:
-                raise DlsmError(f"{path}: there are no audio files in this folder")
+            found = _in_folder(path, raw=raw) if Path(path).is_dir() else [path]
             files += found
         except DlsmError as error:
             warn(error)
             complete = False
     return files, complete
+
+
+def _in_folder(folder: str, *, raw: bool) -> list[str]:
+    skipped: list[Path] = []
+    found = find_audio(folder, skipped, raw=raw)
+    if not found:
+        detail = f"; {describe_skipped(skipped)}" if skipped else ""
+        raise DlsmError(f"{folder}: there are no audio files in this folder{detail}")
+    if skipped:
+        warn(f"{folder}: {describe_skipped(skipped)}")
+    return list(map(str, found))

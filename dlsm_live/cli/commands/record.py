@@ -10,6 +10,8 @@ from typing import Any
 import click
 
 from dlsm_live.audio.capture import POLL_SECONDS, Block, Capture
+from dlsm_live.audio.conversion import Converter
+from dlsm_live.audio.folders import is_litter
 from dlsm_live.audio.microphone import Microphone
 from dlsm_live.audio.take import MAX_FRAMES, Take
 from dlsm_live.cli import capturing
@@ -17,6 +19,7 @@ from dlsm_live.cli.display.meter import Meter
 from dlsm_live.cli.display.terminal import printable, warn
 from dlsm_live.errors import DlsmError, UsageError
 from dlsm_live.model.labels import RESERVED
+from dlsm_live.model.parts import RATE
 from dlsm_live.service.settings import load_settings
 from dlsm_live.service.waker import STOP_SIGNALS, Waker
 
@@ -43,6 +46,7 @@ def command(folder: Path, label: str, seconds: float | None, verbose: bool, **op
     if not verbose:
         capturing.silence_libraries()
     device, channel, channels, rate = settings.microphone
+    Converter(RATE, RATE)  # Compile now, not while the ring fills.
     with capturing.exit_at_end():
         microphone = Microphone(device, channel=channel, channels=channels, rate=rate)
         try:
@@ -54,7 +58,7 @@ def command(folder: Path, label: str, seconds: float | None, verbose: bool, **op
 def _check_label(label: str) -> None:
     if label.strip().casefold() in RESERVED:
         raise UsageError(f"{label!r} is reserved; record sounds to ignore under the label `other`")
-    if not label.strip() or label.startswith(".") or "/" in label or not label.isprintable():
+    if not label.strip() or is_litter(label) or "/" in label or not label.isprintable():
         raise UsageError(
             f"{label!r} cannot name a class; use a plain name without a / or leading ."
         )
@@ -81,7 +85,7 @@ def _blocks(microphone: Microphone) -> Iterator[Block]:
 
 
 def _record(blocks: Iterator[Block], folder: Path, channel: int | None, seconds: float) -> None:
-    meter, take = Meter(), None
+    meter, take, converter = Meter(), None, None
     try:
         for block in blocks:
             take = take or Take(folder, block.rate)
@@ -91,7 +95,8 @@ def _record(blocks: Iterator[Block], folder: Path, channel: int | None, seconds:
             channels = block.samples[
                 :wanted, slice(channel - 1, channel) if channel else slice(None)
             ]
-            mix = channels.mean(axis=1)
+            converter = converter or Converter(take.rate, take.rate)
+            mix = converter.convert(channels)
             take.add(mix)
             meter.show(channels, mix, take.seconds)
             if len(mix) == wanted:

@@ -1,14 +1,33 @@
 """Events as passages in the audio, and as an Audacity label track."""
 
+import re
 from collections import deque
 from pathlib import Path
 from typing import NamedTuple
 
+from dlsm_live.cli.display.plots import check_writable
 from dlsm_live.cli.display.terminal import printable
+from dlsm_live.errors import UsageError
 from dlsm_live.listening.classifier import Heard
 from dlsm_live.listening.files import Observer
 from dlsm_live.model.parts import SNAPSHOT_SECONDS, WINDOW_SNAPSHOTS, Model
 from dlsm_live.stream.messages import Event, Snapshot
+
+# Two times and a name. Audacity adds a line that starts with a backslash for a band of frequencies.
+_ROW = re.compile(rb"(?:\xef\xbb\xbf)?(?:\\\t)?-?\d+[.,]\d+\t-?\d+[.,]\d+(?:\t[^\t]*)?\s*")
+_LONGEST_ROW = 4096
+
+
+def check_destination(path: Path) -> None:
+    """Only another label track may be replaced."""
+    if path.suffix.lower() != ".txt":
+        raise UsageError(f"{path}: a label track's name must end in .txt")
+    check_writable(path)
+    if path.is_file():
+        with path.open("rb") as file:
+            rows = iter(lambda: file.readline(_LONGEST_ROW), b"")
+            if not all(row.isspace() or _ROW.fullmatch(row) for row in rows):
+                raise UsageError(f"{path}: exists and is no label track; choose another name")
 
 
 class Passage(NamedTuple):

@@ -6,28 +6,48 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy import matplotlib
+lazy from matplotlib.figure import Figure
 
 from dlsm_live.cli.display.terminal import printable
 from dlsm_live.errors import DlsmError, UsageError
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
+_MARK = "A picture by dlsm-live"
+_JPEG = {"pil_kwargs": {"comment": _MARK}}
+# By suffix: how the mark gets into the file.
+_MARKING: dict[str, dict[str, Any]] = {
+    ".png": {"metadata": {"Software": _MARK}},
+    ".svg": {"metadata": {"Creator": _MARK}},
+    ".pdf": {"metadata": {"Creator": _MARK}},
+    ".jpg": _JPEG,
+    ".jpeg": _JPEG,
+}
+_MATPLOTLIB_PDF = b"%PDF-1.4\n%\xac\xdc \xab\xba"
+_MARK_WITHIN_BYTES = 2048
 
 
 def check_plot(path: str | Path) -> None:
     """Fail now, and not after long work, if the picture cannot be made."""
     path = Path(path)
-    if path.suffix.lower() not in _SUFFIXES:
-        raise UsageError(f"{path}: a picture's name must end in one of {', '.join(_SUFFIXES)}")
+    if path.suffix.lower() not in _MARKING:
+        raise UsageError(f"{path}: a picture's name must end in one of {', '.join(_MARKING)}")
     if find_spec("matplotlib") is None:
         raise DlsmError("--plot needs matplotlib: install it with `pip install matplotlib`")
     check_writable(path)
+    if path.is_file() and path.stat().st_size and not _is_our_picture(path):
+        raise UsageError(f"{path}: exists and is no picture by dlsm-live; choose another name")
+
+
+def _is_our_picture(path: Path) -> bool:
+    """A document that holds one of our pictures may hold its mark too, but deeper inside."""
+    with path.open("rb") as file:
+        start = file.read(_MARK_WITHIN_BYTES)
+        rest = file.read() if start.startswith(_MATPLOTLIB_PDF) else b""
+    return _MARK.encode() in start + rest
 
 
 def check_writable(path: Path) -> None:
@@ -39,15 +59,12 @@ def check_writable(path: Path) -> None:
 def picture(path: str | Path, width: float, height: float) -> Iterator[Figure]:
     """A figure, sized in inches, that is saved when the block ends."""
     check_plot(path)
-    import matplotlib
-    from matplotlib.figure import Figure
-
     # By default, a name between dollar signs would be read as a formula.
     with matplotlib.rc_context({"text.parse_math": False}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=(width, height), layout="constrained")
         yield figure
-        figure.savefig(path, dpi=130)
+        figure.savefig(path, dpi=130, **_MARKING[Path(path).suffix.lower()])
 
 
 def plot_confusion(
