@@ -1,4 +1,4 @@
-"""Starting a real daemon in a process of its own, perhaps with a hub, and watching it until it ends."""
+"""Starting a real daemon, and perhaps a hub, and watching the daemon until it ends."""
 
 import socket
 import subprocess

@@ -19,11 +19,12 @@ from dlsm_live.hub.source import Output, log
 from dlsm_live.hub.web.live import Live
 from dlsm_live.hub.web.server import make_app, serving
 from dlsm_live.service.notify import Notifier
-from dlsm_live.stream.pump import Pump
+from dlsm_live.stream.subscriber import Subscriber
 lazy from dlsm_live.hub.mqtt import Mqtt
 lazy from dlsm_live.hub.osc import Osc
 
 _TOPICS = ("snapshot", "event", "status")
+_TURN_MESSAGES = 20
 _TICK_SECONDS = 0.1
 _GRACE_SECONDS = 1.5  # For running daemons to be heard, before the rest are shown as away.
 _REMEMBERED_SECONDS = 7 * 86_400
@@ -43,9 +44,9 @@ async def _serve(settings: Settings) -> None:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # As in nohup.
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    keys = settings.server_keys
-    with Pump(settings.endpoints, _TOPICS, server_key=keys, secret_key=settings.secret_key) as pump:
-        live, metrics = Live(account, lambda: pump.connections), Metrics(account)
+    keys, secret = settings.server_keys, settings.secret_key
+    with Subscriber(settings.endpoints, _TOPICS, server_key=keys, secret_key=secret) as stream:
+        live, metrics = Live(account, lambda: stream.connections), Metrics(account)
         forwarders: list[Output] = [Osc(settings.osc_address)] if settings.osc_address else []
         forwarders += [Mqtt(settings)] if settings.mqtt else []
         async with serving(make_app(settings, live, metrics), settings.http_address) as address:
@@ -53,10 +54,10 @@ async def _serve(settings: Settings) -> None:
             account.outputs += [Recorder(settings.history_path), *forwarders, live, metrics]
             jobs = [
                 *(output.run() for output in account.outputs),
-                pump.run(lambda endpoint, sent: account.add(endpoint, sent, time.monotonic())),
+                _follow(account, stream),
                 _recall(account, settings.history_path),
                 _expire(account),
-                _report(account, pump, notifier),
+                _report(account, stream, notifier),
             ]
             gc.freeze()  # Going through the libraries' objects would delay an event.
             log.info("%shttp://%s/", SERVING, address)
@@ -71,6 +72,15 @@ async def _serve(settings: Settings) -> None:
                 notifier.stopping()
                 account.close()
                 await asyncio.gather(*(output.close() for output in account.outputs))
+
+
+async def _follow(account: Account, stream: Subscriber) -> None:
+    count = 0
+    async for message in stream:
+        account.add(stream.last_endpoint, message, time.monotonic())
+        count += 1
+        if count % _TURN_MESSAGES == 0:
+            await asyncio.sleep(0)  # A backlog must not starve the outputs.
 
 
 async def _recall(account: Account, path: Path) -> None:
@@ -91,10 +101,10 @@ async def _expire(account: Account) -> None:
         account.expire(before)  # If it was we who slept, the daemons' messages are still unread.
 
 
-async def _report(account: Account, pump: Pump, notifier: Notifier) -> None:
+async def _report(account: Account, stream: Subscriber, notifier: Notifier) -> None:
     logged: set[tuple[str, str]] = set()
     while True:
-        for endpoint, state in pump.connections.items():
+        for endpoint, state in stream.connections.items():
             if state in _TROUBLES and (endpoint, state) not in logged:
                 logged.add((endpoint, state))
                 log.warning("%s %s", endpoint, _TROUBLES[state])
