@@ -142,7 +142,7 @@ def _stands_out(table: Doubles, channel: int) -> bool:
     far_weaker = 0
     for other in range(table.shape[1]):
         far_weaker += _STANDING_OUT * table[_WORTH, other] < table[_WORTH, channel]
-    return 2 * far_weaker >= table.shape[1]
+    return 2 * far_weaker >= table.shape[1]  # type: ignore[no-any-return]
 
 
 @kernel
@@ -181,7 +181,7 @@ def _choose_gain(table: Doubles, covariance: Doubles) -> float:
     together = max(together, best / 4)
     as_loud_as_the_best = np.sqrt(best / together) / top_share
     unclipped = min(apart / together, 1, full_scale / peaks)
-    return max(unclipped, as_loud_as_the_best)  # type: ignore[no-any-return]
+    return max(unclipped, as_loud_as_the_best)
 
 
 @kernel

@@ -64,6 +64,7 @@ class Track:
         rates = set[int]()
         for frame in self._decode():
             rates.add(frame.sample_rate)
+            self._is_damaged |= len(rates) > 1 and self._format == "flac"  # FFmpeg repeats frames.
             if (time := frame.time) is not None and len(rates) == 1:  # Times count in the first.
                 gap = 0.0 if due is None else time - due
                 if gap > _JITTER_SECONDS and self._is_missing_sound(gap):

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 
-from dlsm_live import Classifier
 from dlsm_live.cli.display import picture
 from dlsm_live.cli.display.plots import check_plot, plot_confusion
+from dlsm_live.engine.stepper import Stepper
 from dlsm_live.errors import UsageError
-from dlsm_live.model.parts import HOP
+from dlsm_live.model.file import load_model
+from dlsm_live.model.parts import SNAPSHOT_SAMPLES, SNAPSHOT_TICKS
 from tests.helpers import RATE, sound
 
 
@@ -26,12 +27,12 @@ def test_only_a_picture_of_ours_is_replaced(tmp_path, suffix):
 
 
 def test_a_long_trace_keeps_few_ticks_and_the_right_ones():
-    classifier, samples = Classifier(), sound("flute", 60)
-    trace = picture.Trace(classifier.model)
+    model, samples = load_model("default"), sound("flute", 60)
+    trace = picture.Trace(model)
     for block in np.array_split(samples, 7):
         trace.hear(block, RATE)
     assert trace.stride == 8
-    classifier.process(samples[: 101 * trace.stride * HOP])
-    np.testing.assert_array_equal(trace.bands[100], classifier.stepper.bands)
-    spikes = classifier.stepper.spikes
-    np.testing.assert_array_equal(trace.spikes[100], spikes[spikes < trace.neurons])
+    stepper, (snapshot, row) = Stepper(model, record=True), divmod(100 * 8, SNAPSHOT_TICKS)
+    list(stepper.snapshots(samples[: (snapshot + 1) * SNAPSHOT_SAMPLES]))
+    np.testing.assert_array_equal(trace.bands[100], stepper.bands[row])
+    np.testing.assert_array_equal(trace.spikes[100], stepper.spikes[row, : trace.neurons])
