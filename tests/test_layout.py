@@ -19,10 +19,10 @@ FOLDERS = [
     "data",
     "listening",
     "stream",
+    "demo",
     "audio",
     "engine",
     "model",
-    "demo",
 ]
 
 
@@ -52,7 +52,7 @@ def depth(name):
 
 
 def test_every_folder_has_its_place_in_the_list():
-    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} <= set(FOLDERS)
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(FOLDERS)
 
 
 def test_imports_point_down(imports):
