@@ -13,6 +13,7 @@ from typing import Any
 
 from dlsm_live.audio.capture import POLL_SECONDS, Capture
 from dlsm_live.audio.source import Source
+from dlsm_live.engine.events import check_rules
 from dlsm_live.errors import DlsmError, UsageError
 from dlsm_live.model.file import load_model
 from dlsm_live.model.parts import Model
@@ -183,6 +184,7 @@ class Daemon:
         if settings.device == old.device:
             check_channel(settings, self._source.channels)
         access, model = settings.access(), load_model(settings.model)
+        check_rules(model, settings.events)
         source = self._source
         if not settings.input and settings.microphone != old.microphone:
             source = open_source(settings, strict=False)

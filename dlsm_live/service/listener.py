@@ -126,6 +126,7 @@ class Listener:
             model=self.model,
             sample_rate=self.rate,
             gate_db=self.settings.gate_db,
+            events=self.settings.events,
         )
         self._send(messages)
         return classifier

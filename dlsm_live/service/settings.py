@@ -11,6 +11,7 @@ from msgspec import Meta
 from dlsm_live.audio.raw import FORMATS, Raw
 from dlsm_live.errors import UsageError
 from dlsm_live.model.bundled import BUNDLED
+from dlsm_live.model.events import EventRule
 from dlsm_live.settings_file import FromText, IsPath, Text, load, salvage
 from dlsm_live.stream.messages import DEFAULT_ENDPOINT
 from dlsm_live.stream.publisher import Access
@@ -71,6 +72,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     clips: Annotated[Text | None, Meta(description="a folder, in quotes"), IsPath()] = None
     max_clip_seconds: Annotated[float, Meta(ge=1, le=3600, description="1 to 3600")] = 60.0
     max_clips_mb: Annotated[float, Meta(ge=0.1, le=1e7, description="0.1 to 10000000")] = 500.0
+    events: Annotated[dict[str, EventRule], Meta(description="tables such as [events.flute]")] = {}
 
     @property
     def replay(self) -> tuple[str | None, Raw | None]:

@@ -14,6 +14,7 @@ from tests.helpers import DEADLINE, error_line, free_endpoint, run_cli, wait_unt
 from tests.tools.daemons import Reader, daemon, resources
 
 
+@pytest.mark.slow
 def test_a_reload_changes_the_model_and_a_bad_one_changes_nothing(tmp_path, long_flute):
     settings, model = tmp_path / "settings.toml", tmp_path / "mine.npz"
     shutil.copy(bundled_folder("models") / "default.npz", model)
@@ -39,6 +40,7 @@ def test_a_reload_changes_the_model_and_a_bad_one_changes_nothing(tmp_path, long
     assert len({m["run"] for m in live.messages}) == 1
 
 
+@pytest.mark.slow
 def test_a_reload_adds_an_endpoint_without_a_gap_and_can_drop_one(tmp_path, long_flute):
     settings, first, second = tmp_path / "settings.toml", free_endpoint(), free_endpoint()
     settings.write_text(f'bind = "{first}"')
@@ -61,6 +63,7 @@ def test_a_reload_adds_an_endpoint_without_a_gap_and_can_drop_one(tmp_path, long
         assert live.receive(0.5) is None
 
 
+@pytest.mark.slow
 def test_reloads_change_the_device_and_leak_nothing(tmp_path, mic):
     mic.name_devices([("left", "vmic"), ("right", "vmic")])
     settings, usage = tmp_path / "settings.toml", []
@@ -82,6 +85,7 @@ def test_reloads_change_the_device_and_leak_nothing(tmp_path, mic):
     assert usage[-1][2] < usage[5][2] + 8
 
 
+@pytest.mark.slow
 def test_it_starts_with_a_damaged_cache_and_stores_nothing_else(tmp_path, mic):
     env = mic.env | {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "HOME": str(tmp_path)}
     for _ in range(2):
@@ -112,6 +116,7 @@ def test_it_stops_when_its_terminal_closes(long_flute):
         assert "terminal" in live.stop(signal.SIGHUP)["reason"]
 
 
+@pytest.mark.slow
 def test_a_step_of_the_wall_clock_moves_only_the_times(mic):
     stepping = (
         "import signal, time; from dlsm_live.cli.main import main; real = time.time; "
@@ -129,6 +134,7 @@ def test_a_step_of_the_wall_clock_moves_only_the_times(mic):
     assert after["time"] - before["time"] == pytest.approx(elapsed - 3600, abs=0.5)
 
 
+@pytest.mark.slow
 def test_without_portaudio_only_the_microphone_is_missed(tmp_path, long_flute):
     hide = "import ctypes.util\nctypes.util.find_library = lambda name: None\n"
     (tmp_path / "sitecustomize.py").write_text(hide)
@@ -139,12 +145,16 @@ def test_without_portaudio_only_the_microphone_is_missed(tmp_path, long_flute):
         live.until("window", label="flute")
 
 
+@pytest.mark.slow
 def test_bad_files_get_one_line_and_bad_settings_exit_2(tmp_path):
     text, local = tmp_path / "notes.txt", ("--bind", free_endpoint())
     text.write_text('model = "missing.npz"')
     assert "notes.txt" in error_line(run_cli("run", "--input", text, *local))
     assert "notes.txt" in error_line(run_cli("run", "--input", text, "--model", text, *local))
     assert "missing.npz" in error_line(run_cli("run", "--input", text, "--config", text, *local), 2)
+    text.write_text("[events.kazoo]")
+    line = error_line(run_cli("run", "--input", text, "--config", text, *local), 2)
+    assert "notes.txt: the model has no events of 'kazoo'" in line
 
 
 @pytest.mark.slow

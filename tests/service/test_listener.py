@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dlsm_live.audio.capture import Block
+from dlsm_live.model.events import EventRule
 from dlsm_live.model.file import load_model
 from dlsm_live.service.listener import Listener
 from dlsm_live.service.settings import Settings
@@ -48,6 +49,15 @@ def test_a_source_that_returns_counts_on_and_rejoins_the_timeline():
     assert second[5].offset == pytest.approx(second[0].offset + 2)
 
 
+def test_event_rules_outlast_a_gap_and_go_with_the_settings():
+    ears, sent = listener(events={"flute": EventRule(enabled=False)})
+    for instrument in ("flute", "bass", "flute"):
+        hear(ears, sound(instrument, 3), gap=0.0)
+    ears.configure(Settings(), MODEL, None)
+    hear(ears, sound("flute", 3))
+    assert [m.label for m in sent if m.topic == "event"] == ["bass", "bass", "flute"]
+
+
 def test_counters_hold_past_2_to_the_31_ticks():
     (old, sent), (young, expected) = listener(), listener()
     for ears in (old, young):
@@ -57,7 +67,7 @@ def test_counters_hold_past_2_to_the_31_ticks():
     classifier = old.ears[0].classifier
     classifier._frames += leap
     classifier.stepper.taken += leap
-    classifier.stepper._pools.taken[0] += leap
+    classifier.stepper._pools.taken[:] += leap, leap // 128
     old._ticks += leap / 128
     for ears in (old, young):
         hear(ears, sound("flute", 3))

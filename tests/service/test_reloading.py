@@ -102,6 +102,8 @@ def test_a_refused_reload_ends_no_event_and_closes_no_connection(tmp_path, long_
                 f'bind = "{taken}"',
                 f'bind = ["{first}", "{taken}"]\n{encrypted}',
                 f'bind = ["{first}", "{first.replace("127.0.0.1", "localhost")}"]\n{encrypted}',
+                f'bind = "{free_endpoint()}"\n[events.kazoo]\nstart = 0.5',
+                f'bind = "{free_endpoint()}"\n[events.flute]\nstart = 0.5\nend = 0.6',
                 f'bind = "ipc://{tmp_path}/no/such/folder"',
                 f'bind = "{free_endpoint()}"\nclips = "d.key"',
                 f'bind = "{free_endpoint()}"\nraw = "s16le"\nsample_rate = 8000',

@@ -23,12 +23,13 @@ def load(tmp_path):
 
 
 def test_every_flag_is_a_setting():
-    assert {p.name for p in command.params} - {"config", "verbose"} == {*Settings.__struct_fields__}
+    flags = {option.name for option in command.params} - {"config", "verbose"}
+    assert flags == {*Settings.__struct_fields__} - {"events"}
 
 
 def test_the_sample_holds_the_defaults_and_its_examples_are_valid(load):
     assert load_settings(SAMPLE, {}) == Settings()
-    assert load(re.sub(r"^#(?=\w)", "", SAMPLE.read_text(), flags=re.M)).sample_rate == 48_000
+    assert load(re.sub(r"^#(?=[\w\[])", "", SAMPLE.read_text(), flags=re.M)).sample_rate == 48_000
 
 
 def test_flags_beat_the_file_which_beats_the_defaults(load):
@@ -76,6 +77,10 @@ def test_paths_start_from_the_files_folder(load, tmp_path):
         ('input = "-"\nraw = "wav"', "raw must be one of s16le"),
         ('input = "-"\nraw = "s16le"', "give --sample-rate"),
         ('raw = "s16le"\nsample_rate = 8000', "give --input too"),
+        ("[events.flute]\nstart = 70", "events.flute.start must be over 0, and at most 1"),
+        ("[events.flute]\nhold = 1\n", "unknown setting 'hold'"),
+        ('[events.flute]\ndevice = "a"', "move it above the first"),
+        ("[events]\nflute = false", "events.flute must be a .table. of start"),
         ("max_clips_mb = 0", "max_clips_mb must be"),
         pytest.param("#" * (2 << 20), "over 1 MB", id="huge"),
     ],

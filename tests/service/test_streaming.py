@@ -24,6 +24,7 @@ from tests.tools.daemons import Reader, client_options, daemon
 from tests.tools.sound_servers import need
 
 
+@pytest.mark.slow
 def test_a_hundred_subscribers_lose_nothing_to_those_that_stall_or_come_and_go(long_flute):
     with daemon("--input", long_flute) as live, ExitStack() as stack:
         stack.enter_context(Reader(live.endpoint, rcvhwm=1, rcvbuf=1024))
@@ -94,6 +95,7 @@ def test_an_ipc_bind_replaces_a_dead_socket_and_nothing_else(tmp_path, long_flut
         live.until("snapshot")
 
 
+@pytest.mark.slow
 def test_beyond_loopback_needs_keys_or_consent(tmp_path):
     """In a network namespace of its own, where a wildcard reaches nothing."""
     need("unshare")
@@ -116,6 +118,7 @@ def test_beyond_loopback_needs_keys_or_consent(tmp_path):
     assert (code, "tcp://0.0.0.0:5757" in log) == (0, True)
 
 
+@pytest.mark.slow
 def test_only_listed_keys_get_messages_and_a_reload_can_withdraw_one(tmp_path, long_flute):
     server_public, server_secret = make_keys(tmp_path / "daemon")
     names = ("clients/ann", "clients/bob", "eve")

@@ -3,22 +3,20 @@
 import logging
 import os
 import signal
-import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
 from dlsm_live.cli import capturing
-from dlsm_live.cli.display.terminal import printable
+from dlsm_live.cli.log import start_log
 from dlsm_live.errors import DlsmError, UsageError
+lazy from dlsm_live.engine.events import check_rules
 lazy from dlsm_live.model.file import load_model
 lazy from dlsm_live.service.daemon import Daemon
 lazy from dlsm_live.service.settings import load_settings
 lazy from dlsm_live.service.waker import Waker
 lazy from dlsm_live.stream.publisher import Publisher
-
-_JOURNAL_PRIORITIES = {logging.INFO: 6, logging.WARNING: 4, logging.ERROR: 3}
 
 log = logging.getLogger("dlsm_live")
 
@@ -77,7 +75,7 @@ def command(config: Path | None, verbose: bool, **options: Any) -> None:
     if not verbose:
         capturing.silence_libraries()
     with capturing.exit_at_end(report=log.error):
-        _start_log()
+        start_log()
         _serve(config, capturing.given(options))
 
 
@@ -87,26 +85,9 @@ def _serve(config: Path | None, flags: dict[str, Any]) -> None:
     publisher = Publisher(settings.access(), waker.fileno())
     try:
         model = load_model(settings.model)
+        check_rules(model, settings.events)
     except DlsmError as error:
         if config and "model" not in flags:  # Bad settings: systemd should not try again.
             raise UsageError(f"{config}: {error}") from None
         raise
     Daemon(settings, model, publisher, waker, config, flags).run()
-
-
-class _LineFormatter(logging.Formatter):
-    def __init__(self) -> None:
-        super().__init__()
-        stream = os.fstat(sys.stderr.fileno())
-        self._to_journal = os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}"
-
-    def format(self, record: logging.LogRecord) -> str:
-        prefix = f"<{_JOURNAL_PRIORITIES[record.levelno]}>" if self._to_journal else "dlsm-live: "
-        return prefix + printable(record.getMessage())
-
-
-def _start_log() -> None:
-    handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(_LineFormatter())
-    log.addHandler(handler)
-    log.setLevel(logging.INFO)
