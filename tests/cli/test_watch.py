@@ -2,6 +2,7 @@ import json
 import shutil
 import signal
 import subprocess
+import sys
 from contextlib import suppress
 
 import pytest
@@ -144,3 +145,21 @@ def test_a_refused_client_is_told_and_gets_in_once_it_is_allowed(tmp_path):
 def test_keys_must_match_the_endpoints():
     result = run_cli("watch", free_endpoint(), "--server-key", "a", "--server-key", "b")
     assert "once for each endpoint" in error_line(result, 2)
+
+
+def test_it_needs_nothing_that_windows_lacks():
+    as_on_windows = """
+import os, selectors, signal, socket, subprocess, sys, click, zmq
+selectors.DefaultSelector = selectors.SelectSelector
+sys.modules.update(dict.fromkeys(["fcntl", "termios", "pwd", "grp", "resource", "pty"]))
+del signal.SIGHUP, signal.pthread_sigmask, os.pread, os.O_NONBLOCK, os.geteuid, socket.MSG_DONTWAIT
+from dlsm_live.cli.main import main
+main()
+"""
+    with fake_daemon() as daemon:
+        arguments = ["watch", daemon.endpoint, "--json", "--count", 1]
+        with started([sys.executable, "-c", as_on_windows, *arguments]) as process:
+            wait_until(lambda: daemon.socket.poll(0) or process.poll() is not None)
+            daemon.send(event())
+            output, errors = process.communicate(timeout=DEADLINE)
+    assert (errors, json.loads(output)["label"]) == ("", "flute")

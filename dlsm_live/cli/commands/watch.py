@@ -1,5 +1,8 @@
 """`dlsm-live watch`."""
 
+import signal
+from contextlib import suppress
+
 import click
 
 from dlsm_live.cli.display.live import follow
@@ -49,8 +52,9 @@ def command(
     as_view = not (as_json or topics or count) and follow.has_screen()
     if not (as_view or as_json):
         topics = topics or follow.PLAIN_TOPICS
+    has_hangups = hasattr(signal, "SIGHUP")  # Windows has Ctrl-C alone.
     with (
-        follow.until_stopped(),
+        follow.until_stopped() if has_hangups else suppress(KeyboardInterrupt),
         Subscriber(endpoints, topics, server_key=keys, secret_key=secret_key) as stream,
     ):
         if as_view:
