@@ -6,7 +6,12 @@ import sys
 
 import pytest
 
-from tests.helpers import ROOT, sound, write_audio
+from dlsm_live.model.bundled import BUNDLED
+from tests.helpers import DEADLINE, ROOT, sound, write_audio
+from tests.tools.daemons import daemon
+from tests.tools.sound_servers import virtual_mic
+
+pytestmark = pytest.mark.slow
 
 
 def output_of(*command, cwd):
@@ -24,7 +29,7 @@ def home(tmp_path_factory):
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_it_runs_with_its_bundled_models_clip_and_units(home, origin):
+def test_it_runs_with_its_bundled_models_clip_and_units_and_hears_a_microphone(home, origin):
     pip, program = home / "env/bin/pip", home / "env/bin/dlsm-live"
     if origin == "wheel":
         output_of(pip, "wheel", "--no-deps", ROOT, cwd=home)
@@ -36,9 +41,16 @@ def test_it_runs_with_its_bundled_models_clip_and_units(home, origin):
     output_of(pip, "uninstall", "--yes", "dlsm-live", cwd=home)
     output_of(pip, "install", "--no-compile", package, cwd=home)
 
-    for model in ("default", "paper"):
+    for model in BUNDLED:
         result = output_of(program, "classify", "--json", "--model", model, "take.wav", cwd=home)
         assert json.loads(result)["label"] == "bass"
     assert "[Service]" in output_of(program, "service", "install", "--user", "--dry-run", cwd=home)
     heard = output_of(program, "demo", cwd=home).partition("The daemon heard")[2]
     assert heard.index("flute for") < heard.index("bass for")
+
+    with (
+        virtual_mic() as mic,
+        daemon(program=[program], env=mic.env, cwd=home) as running,
+        mic.playing(sound("flute", DEADLINE)),
+    ):
+        running.until("event", state="start", label="flute")
