@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import os
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -15,11 +16,11 @@ from dlsm_live.errors import DlsmError, UsageError
 LARGEST_CSV_BYTES = 64 * 2**20
 SOUND_FOLDER = "audio"  # where public data sets keep the files that their table names
 _MOST_TITLE_ROWS = 20
-# The headings that each column goes by. Of several, the earliest here counts.
+# The headings that each column goes by, in letters only. Of several, the earliest here counts.
 _HEADINGS = (
-    ("path", "filename", "file_name", "file"),
+    ("path", "filename", "file"),
     ("label", "category", "class"),
-    ("group", "src_file"),
+    ("group", "srcfile"),
 )
 
 
@@ -29,7 +30,7 @@ def list_table(path: Path) -> list[Listed]:
         for delimiter in ",;\t":  # a spreadsheet uses that of its language
             rows = _rows(text, delimiter)
             for _, cells in itertools.islice(rows, _MOST_TITLE_ROWS):
-                header = [name.casefold() for name in cells]
+                header = [re.sub(r"[\s_-]", "", name.casefold()) for name in cells]
                 columns = [next((n for n in names if n in header), None) for names in _HEADINGS]
                 if all(columns[:2]):
                     return list(_listed(path, header, columns, rows))
@@ -64,6 +65,7 @@ def _listed(
 ) -> Iterator[Listed]:
     if twice := [name for name in columns if name and header.count(name) > 1]:
         raise UsageError(f'{table}: has two "{twice[0]}" columns; remove one')
+    groups: dict[str, str] = {}  # "ann" must be held out with "Ann"
     for line, cells in rows:
         where, row = f"{table}, line {line}", dict(zip(header, cells, strict=False))
         name, label, group = (row.get(column, "") if column else "" for column in columns)
@@ -73,7 +75,8 @@ def _listed(
             raise UsageError(f"{where}: has no {'label' if name else 'path'}")
         if any(character < " " for character in name + label + group):
             raise UsageError(f"{where}: a cell holds a line break or a hidden character")
-        yield Listed(_locate(table.parent, name), label, tidy(group), where)
+        group = groups.setdefault(tidy(group).casefold(), tidy(group))
+        yield Listed(_locate(table.parent, name), label, group, where)
 
 
 def _locate(folder: Path, name: str) -> Path:

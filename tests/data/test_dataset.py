@@ -43,6 +43,7 @@ def test_a_folder_gives_classes_and_groups(tmp_path):
         TABLE.replace(",", " , "),
         TABLE.replace("/", "\\"),
         TABLE.replace("path,label", '"Path","LABEL"'),
+        TABLE.replace("path,label", "File Name,Category"),
         TABLE.replace("\n", ",,\n") + ",,,,\n\n",
         TABLE + "./sounds/b.wav,oboe\n",
         unicodedata.normalize("NFD", TABLE),
@@ -78,6 +79,11 @@ def test_a_bad_csv_is_told_why(content, cause, tmp_path):
     (tmp_path / "list.csv").write_bytes(content)
     with pytest.raises(DlsmError, match=cause):
         read_dataset(tmp_path / "list.csv")
+
+
+def test_a_group_is_one_in_any_case(tmp_path):
+    (tmp_path / "list.csv").write_text("path,label,group\na.wav,oboe,Ann\nb.wav,horn,ANN")
+    assert {each.group for each in read_dataset(tmp_path / "list.csv").recordings} == {"Ann"}
 
 
 def listing(dataset):

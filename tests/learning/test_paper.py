@@ -34,22 +34,22 @@ def test_the_papers_wiring_follows_its_rules():
     liquids = paper_liquids(np.random.default_rng(0))
     source, target = liquids.synapse_from, liquids.synapse_to
     assert liquids.leak.shape == (10, 320)
-    assert np.all((source // 320 == target // 320) & (source != target) & (target % 320 >= 64))
+    assert np.all((source // 320 == target // 320) & (source != target))
     assert np.mean(liquids.synapse_weights < 0) == pytest.approx(0.1, abs=0.01)
     distances = grid_distances(PaperRecipe())
     for distance in (1, 2):
         joined = np.sum(distances[source % 320, target % 320] == distance)
-        chance = joined / 10 / np.sum(distances[:, 64:] == distance)
+        chance = joined / 10 / np.sum(distances == distance)
         assert chance == pytest.approx(0.9 * np.exp(-(distance**2) / 4), abs=0.02)
 
 
 def test_the_recipe_reaches_the_liquids():
     recipe = PaperRecipe(liquids=2, rows=3, leak=0.5, refractory_ticks=4, weight=0.25)
-    recipe = recipe.replace(inhibitory=1, synapses_into_inputs=True)
+    recipe = recipe.replace(inhibitory=1, synapses_into_inputs=False)
     liquids = paper_liquids(np.random.default_rng(0), recipe)
     assert (liquids.leak.shape, liquids.refractory_ticks) == ((2, 192), 4)
     assert (set(liquids.leak.flat), set(liquids.synapse_weights)) == ({0.5}, {-0.25})
-    assert liquids.synapse_to.min() < 64
+    assert (liquids.synapse_to % 192).min() == 64
 
 
 def test_unequal_classes_get_equally_many_clips():

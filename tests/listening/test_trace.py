@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dlsm_live import Classifier, DlsmError, Snapshot, load_model, trace
+from dlsm_live import Classifier, DlsmError, Recipe, Snapshot, load_model, trace, train
 from tests.helpers import RATE, sound, write_audio
 
 
@@ -22,7 +22,9 @@ def test_a_trace_holds_the_votes_that_would_be_published(model, tmp_path):
 
 
 def test_the_papers_input_neurons_follow_from_the_traced_inputs():
-    traced = trace(sound("bass", 1), "paper", sample_rate=RATE)
+    recipe = Recipe.named("paper").replace(liquids=1, synapses_into_inputs=False)
+    model = train([(sound(name, 1), RATE, name) for name in ("bass", "flute")], recipe)
+    traced = trace(sound("bass", 1), model, sample_rate=RATE)
     level, last = np.zeros(64, np.float32), np.full(64, -99)
     for tick, (bands, spikes) in enumerate(zip(traced.inputs, traced.spikes, strict=True)):
         level = level * np.float32(0.1 ** (1 / 15)) + bands
