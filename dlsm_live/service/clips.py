@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -37,11 +37,16 @@ class _Clip:
     name: str
     folder: ClipFolder
     channel: int | None  # From 0; None is the mix.
-    converter: Converter
+    rate: int
     position: int  # The next frame to hand over.
     limit: int  # The frame at which it is as long as a clip may be.
     is_over: bool = False  # Set by the writer, which then ignores it.
     failed: bool = False
+
+    @cached_property
+    def converter(self) -> Converter:
+        """Made when the writer first needs it, which spares the loop."""
+        return Converter(self.rate, RATE)
 
 
 class Clips:
@@ -98,8 +103,7 @@ class Clips:
             lead = min(LEAD_SECONDS, self._max_seconds / 2)
             first = max(0, now - round(lead * self._rate))
             limit = first + int(self._max_seconds * self._rate)
-            converter = Converter(self._rate, RATE)
-            clip = _Clip(clip_name(event), self._folder, channel, converter, first, limit)
+            clip = _Clip(clip_name(event), self._folder, channel, self._rate, first, limit)
             self._open[event.id] = clip
             self._writer.begin(clip)
             return event

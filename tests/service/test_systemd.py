@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import subprocess
 
 import pytest
@@ -21,6 +22,14 @@ mkdir /run/vmic; mount --bind "$VMIC_DIR" /run/vmic
 chmod 755 /run/vmic
 echo 'pcm.!default { type pulse server "unix:/run/vmic/native" }' > /etc/asound.conf
 while :; do paplay /opt/app/flute.wav; done
+"""
+ASK_HUB = """
+import base64, sys, urllib.request as web
+path, *body = sys.argv[1:]
+headers = {"Authorization": "Basic " + base64.b64encode(b":sesame").decode()}
+data, method = (body[0].encode(), "PUT") if body else (None, "GET")
+request = web.Request("http://127.0.0.1:5758" + path, data, headers, method=method)
+print(web.urlopen(request).read().decode())
 """
 USER_SESSION = """
 echo bob:x:54321:54321::/home/bob:/bin/sh >> /etc/passwd; echo bob:x:54321: >> /etc/group
@@ -57,6 +66,7 @@ def test_the_life_of_the_system_service(box):
 
     box.output("umask 077; dlsm-live service install")
     assert (show("ActiveState"), show("UnitFileState")) == ("active", "enabled")
+    assert "modprobe@snd.service" in {*show("Wants").split()} & {*show("After").split()}
     box.output("systemd-analyze verify --recursive-errors=no /etc/systemd/system/dlsm-live.service")
     wait_until(lambda: hears_flute(box))
     assert re.fullmatch("listening to 'default'.*5757; hearing flute", show("StatusText"))
@@ -64,8 +74,9 @@ def test_the_life_of_the_system_service(box):
 
     first = show("MainPID")
     box.path(SETTINGS).write_text("nmae = 'typo'")
-    box.output("systemctl reload dlsm-live")
+    assert "failed" in box.run("systemctl reload dlsm-live").stderr
     assert "unknown setting 'nmae'" in wait_until(lambda: journal("-p err"))[0]
+    wait_until(lambda: "not reloaded" in show("StatusText"))
     box.path(SETTINGS).write_text("name = 'hall'")
     box.output("systemctl reload dlsm-live")
     wait_until(lambda: hears_flute(box, "hall"))
@@ -90,7 +101,41 @@ def test_the_life_of_the_system_service(box):
     assert "kept your settings" in box.output("dlsm-live service uninstall")
     assert box.path(SETTINGS).read_text() == "name = 'mine'"
     assert (show("LoadState"), show("ActiveState")) == ("not-found", "inactive")
-    assert not box.output("find /etc/systemd /var/cache /run -name 'dlsm-live*'")
+    assert not box.output("find /etc/systemd /var/cache /var/lib /run -name 'dlsm-live*'")
+
+
+@pytest.mark.slow
+def test_the_hub_marks_the_daemons_private_clips_without_its_group(box):
+    def ask(path, *body):
+        return json.loads(box.output(shlex.join(["python", "-c", ASK_HUB, path, *body])))
+
+    clips = "clips = '/var/lib/dlsm-live/clips'\n"
+    password = "password_file = '/run/credentials/dlsm-live-hub.service/secrets_page'"
+    box.output(f"rm -f {SETTINGS}; dlsm-live service install --hub")
+    box.output("echo sesame > /etc/dlsm-live/secrets/page")
+    box.path("/etc/dlsm-live/hub.toml").write_text(clips + password)
+    box.path(SETTINGS).write_text(clips)
+    box.output("systemctl restart dlsm-live-hub; systemctl reload dlsm-live")
+    wait_until(lambda: box.output("systemctl status dlsm-live").count("hearing flute"))
+    box.output("systemctl restart dlsm-live")  # Ends the event, and changes the files' group.
+    name = wait_until(lambda: ask("/api/clips")["clips"])[0]["name"]
+    assert ask(f"/api/clips/{name}/mark", '{"label": "other"}') == {"label": "other"}
+    folder = "/var/lib/dlsm-live/clips"
+    assert box.output(f"stat -c %a {folder}/{name} {folder}/marked/other/{name}") == "600\n600"
+
+    hub, daemon = (
+        box.output(f"systemctl show --value -p MainPID {unit}")
+        for unit in ("dlsm-live-hub", "dlsm-live")
+    )
+    (hub_user, hub_group), (user, group) = (
+        box.output(f"stat -c '%u %g' /proc/{pid}").split() for pid in (hub, daemon)
+    )
+    assert (hub_user == user != "0", hub_group != group) == (True, True)
+
+    box.output("dlsm-live service uninstall --hub; systemctl is-active dlsm-live")
+    assert "kept the history and the clips" in box.output("dlsm-live service uninstall")
+    box.output(f"test -s {folder}/{name}; test -s /etc/dlsm-live/secrets/page")
+    assert not box.output("find /etc/systemd -name 'dlsm-live*'")
 
 
 @pytest.mark.slow
@@ -102,9 +147,14 @@ def test_the_user_service_runs_from_a_home_and_leaves_nothing_behind(box):
     )
     service = f"{bob} /home/bob/venv/bin/python -m dlsm_live service"
     assert "needs root" in error_line(box.run(f"{bob} dlsm-live service install"))
-    assert "enable-linger" in box.output(f"{service} install --user")
+    assert "enable-linger" in box.output(f"{service} install --user --hub")
     assert box.output(f"{bob} systemctl --user is-enabled dlsm-live") == "enabled"
     wait_until(lambda: hears_flute(box))
+    box.output(f"{bob} systemctl --user reload dlsm-live")  # Ends the event.
+    wait_until(lambda: "flute" in box.output(f"{bob} dlsm-live history --json"))
+    box.path("/home/bob/.config/dlsm-live/settings.toml").write_text("nmae = 'typo'")
+    assert box.run(f"{bob} systemctl --user reload dlsm-live").returncode
+    box.path("/home/bob/.config/dlsm-live/settings.toml").unlink()
     box.output(f"{service} uninstall --user")
     assert not box.output("find /home/bob/.c* -name 'dlsm-live*'; pgrep -u bob python || true")
 
@@ -128,7 +178,7 @@ def test_a_program_that_the_service_could_not_read_is_refused_with_a_remedy(box)
     assert not box.path("/etc/systemd/system/dlsm-live.service").exists()
 
 
-def test_the_shipped_units_verify_and_the_system_one_is_hardened(tmp_path):
+def test_the_shipped_units_verify_and_the_system_ones_are_hardened(tmp_path):
     need("systemd-analyze")
     analyse = {"capture_output": True, "text": True}
     for unit in UNITS.glob("*.service"):
@@ -137,8 +187,9 @@ def test_the_shipped_units_verify_and_the_system_one_is_hardened(tmp_path):
         )
         assert (result.returncode, result.stderr) == (0, "")
     security = ["systemd-analyze", "security", "--offline=true", "--threshold=20"]
-    result = subprocess.run([*security, UNITS / "dlsm-live.service"], **analyse)
-    assert result.returncode == 0, result.stdout
+    for name in ("dlsm-live.service", "dlsm-live-hub.service"):
+        result = subprocess.run([*security, UNITS / name], **analyse)
+        assert result.returncode == 0, result.stdout
 
 
 def test_a_dry_run_prints_the_unit_and_writes_nothing(tmp_path, monkeypatch):

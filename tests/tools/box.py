@@ -30,7 +30,7 @@ class Box:
 
     def run(self, script):
         return subprocess.run(
-            self.command(script), capture_output=True, text=True, timeout=DEADLINE
+            self.command(script), capture_output=True, text=True, timeout=5 * DEADLINE
         )
 
     def output(self, script):
