@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from dlsm_live.audio.raw import FORMATS, Raw
+from dlsm_live.audio.raw import FORMATS, Raw, format_name
 from dlsm_live.errors import UsageError
 from dlsm_live.model.bundled import BUNDLED
 from dlsm_live.model.events import EventRule
@@ -26,10 +26,6 @@ def _channel_choice(text: str) -> int | str:
     return int(text) if text.isdecimal() and len(text) < 9 else text.lower()
 
 
-def _raw_format(text: str) -> str:
-    return text.lower().replace("_", "")  # arecord writes S16_LE.
-
-
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """Each field's description completes the sentence "It must be ..."."""
 
@@ -40,7 +36,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     raw: Annotated[
         Annotated[str, Meta(pattern=f"^({'|'.join(FORMATS)})$")] | None,
         Meta(description=f"one of {', '.join(FORMATS)}"),
-        FromText(_raw_format),
+        FromText(format_name),
     ] = None
     channel: Annotated[
         ChannelChoice,

@@ -75,6 +75,7 @@ def test_paths_start_from_the_files_folder(load, tmp_path):
         ('device = "a"\ninput = "b"', "not both"),
         ('allow = "clients"', "needs both"),
         ('input = "-"\nraw = "wav"', "raw must be one of s16le"),
+        ('input = "-"\nraw = "S24_LE"', "raw must be one of"),  # Padded to four bytes.
         ('input = "-"\nraw = "s16le"', "give --sample-rate"),
         ('raw = "s16le"\nsample_rate = 8000', "give --input too"),
         ("[events.flute]\nstart = 70", "events.flute.start must be over 0, and at most 1"),
