@@ -15,6 +15,9 @@ POLL_SECONDS = 0.25
 STALL_SECONDS = 1.0
 # A device that has just been opened may need a while to deliver its first audio.
 RETRY_STALLED_SECONDS = 3.0
+# Unlike time.monotonic(), it goes on while the machine sleeps. On macOS, CLOCK_MONOTONIC does.
+_SLEEPLESS_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
+_SHORTEST_SLEEP_SECONDS = 0.1
 
 
 class Block(NamedTuple):
@@ -44,6 +47,7 @@ class Capture:
         self._newest: float | None = None  # Capture time of the last frame read or dropped.
         self._after_stale = False
         self._read_at = time.monotonic()
+        self._slept = time.clock_gettime(_SLEEPLESS_CLOCK) - self._read_at
         self._start(source)
 
     def switch(self, source: Source) -> None:
@@ -73,7 +77,12 @@ class Capture:
 
     def read(self) -> Block | None:
         """All the audio that has come since the last call, unless it is stale."""
-        source, now = self.source, time.monotonic()
+        # In this order, a pause between the two readings cannot pass for sleep.
+        sleepless, now = time.clock_gettime(_SLEEPLESS_CLOCK), time.monotonic()
+        source = self.source
+        if (asleep := sleepless - now - self._slept) > _SHORTEST_SLEEP_SECONDS:
+            self._slept += asleep
+            self._count_sleep(asleep)
         finished = source.finished  # Read first: the last frames are written before it is set.
         if source.ring is not self._ring and not (self._ring and self._ring.unread):
             self._after_stale = bool(self._ring and self._ring.stale)
@@ -124,6 +133,20 @@ class Capture:
         if not live:
             self.source.nudge()
         return block
+
+    def _count_sleep(self, seconds: float) -> None:
+        """What is unread may be from before the sleep, and so may what a server still holds."""
+        if not self.source.live:
+            return
+        self._gap = (self._gap or 0.0) + seconds
+        if ring := self._ring:
+            (written, captured_at), tail = ring.head, ring.tail
+            if written > tail:
+                ring.tail, self._newest = written, captured_at
+            self._gap += (written - tail) / ring.rate
+            self.losses.stale_samples += written - tail
+            self.losses.outage_samples += round(seconds * ring.rate)
+        self.source.nudge()
 
     def _count_reopening(self, seconds: float, rate: int) -> None:
         self._gap = (self._gap or 0.0) + seconds

@@ -16,23 +16,38 @@ BUSY_ADVICE = "it may be unplugged, or in use by another program, perhaps the dl
 
 
 @dataclass(frozen=True)
-class Device:
+class ServerSource:
+    """An input of PulseAudio or PipeWire."""
+
+    server: str | None
     index: int
+    name: str
+    description: str
+    positions: tuple[int, ...]  # of its channels
+    is_monitor: bool  # It carries what the speakers play.
+
+
+@dataclass(frozen=True)
+class Device:
+    index: int  # PortAudio's, or -1 if only the sound server knows it
     full_name: str
     host: str
     channels: int
     rate: int
     is_default: bool = False
     name: str = ""  # What to pass to --device: it survives a reboot where it can.
+    source: ServerSource | None = None  # If known, it is recorded from directly.
+    follows_default: bool = False  # `source` is only the server's present choice.
+    problem: str = ""  # Why it must not be opened.
 
     @property
     def usual_channels(self) -> int:
-        return 2 if self._is_plug_in and self.channels >= 32 else self.channels
+        return 2 if self.is_plug_in and self.channels >= 32 else self.channels
 
     @property
     def usual_rate(self) -> int:
         """A sound server's rate is made up. It resamples well, so let that happen only once."""
-        return MODEL_RATE if self._is_server else self.rate
+        return MODEL_RATE if self.source or self._is_server else self.rate
 
     @property
     def is_one_source_of_a_server(self) -> bool:
@@ -42,10 +57,10 @@ class Device:
 
     @property
     def _is_server(self) -> bool:
-        return self._is_plug_in and self.channels in _SERVER_CHANNELS
+        return self.is_plug_in and self.channels in _SERVER_CHANNELS
 
     @property
-    def _is_plug_in(self) -> bool:
+    def is_plug_in(self) -> bool:
         return self.host == "ALSA" and not _CARD_NUMBER.search(self.full_name)
 
 
@@ -87,7 +102,21 @@ def _matches(devices: list[Device], wanted: str, exactly: bool) -> list[Device]:
     same = same or [device for device, name in names if _without_card_number(name) == full]
     if same or exactly:
         return same
-    return [device for device, name in names if short in name]
+    described = [
+        d for d in devices if d.index < 0 and d.source and d.source.description.casefold() == full
+    ]
+    if described:
+        return described
+    partly = [device for device, name in names if short in name and device.index >= 0]
+    return partly or [device for device in devices if _suggests_a_source(short, device)]
+
+
+def _suggests_a_source(part: str, device: Device) -> bool:
+    """A headset's speakers are named like its microphone, and must not stand in for it."""
+    source = device.source
+    if device.index >= 0 or source is None or (source.is_monitor and "monitor" not in part):
+        return False
+    return part in source.name.casefold() or part in source.description.casefold()
 
 
 def _without_card_number(name: str) -> str:

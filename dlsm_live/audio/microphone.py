@@ -1,15 +1,20 @@
-"""Capture through PortAudio, reopened by name whenever it is lost."""
+"""Capture from a sound server or through PortAudio, reopened by name whenever it is lost."""
 
 import gc
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from dlsm_live.audio.devices import BUSY_ADVICE, MODEL_RATE, Device, choose
-from dlsm_live.audio.portaudio import HUNG_ADVICE, PortAudioMissingError, input_devices
+import numpy as np
+lazy import sounddevice
+
+from dlsm_live.audio.devices import BUSY_ADVICE, MODEL_RATE, Device, ServerSource, choose
+from dlsm_live.audio.inputs import list_inputs
+from dlsm_live.audio.portaudio import HUNG_ADVICE, PortAudioMissingError
 from dlsm_live.audio.ring import Ring
+from dlsm_live.audio.server import Server, ServerError
 from dlsm_live.audio.source import MAX_LAG_SECONDS, Source
 from dlsm_live.errors import DlsmError, UsageError
 
@@ -19,12 +24,15 @@ HUNG_SECONDS = 15.0
 # Some back ends report a latency that they cannot have.
 MAX_INPUT_LATENCY_SECONDS = 0.25
 
+# Takes interleaved samples, their frames, the first one's age, and whether some were lost.
+type Deliver = Callable[[bytes | memoryview, int, float, bool], None]
+
 # A reload may start a microphone while the last one is still closing.
 _portaudio_turn = threading.Lock()
 
 
 class Microphone(Source):
-    """Makes every PortAudio call on its own thread, since any of them can hang."""
+    """Makes every call to the sound system on its own thread, since any of them can hang."""
 
     def __init__(
         self,
@@ -42,6 +50,7 @@ class Microphone(Source):
         super().__init__(device or "default")
         self._wanted, self._channel, self._channels, self._rate = device, channel, channels, rate
         self._strict, self._found = strict, False
+        self._had_source = False
         self._call_seconds: float | None = None
 
     def supervise(self, seconds: float) -> None:
@@ -82,11 +91,65 @@ class Microphone(Source):
     def _listen(self) -> None:
         """Capture until the audio ends, stalls or goes stale."""
         with self._supervised():
-            device = choose(input_devices(), self._wanted, exactly=self._found)
-            self._nudged.clear()
-            stream, ring = self._open(device)
-        # From now on only this very device will do, though a part of its name may match others.
+            device = choose(list_inputs(), self._wanted, exactly=self._found)
+        if device.problem:
+            raise DlsmError(device.problem)
+        if self._had_source and self._wanted and not device.source:
+            # Through ALSA alone, the server could put any other microphone in its place.
+            raise DlsmError(_lost(device))
+        self._nudged.clear()
+        ring = self._ring_for(device)
+        if device.source:
+            self._hear_server(device, device.source, ring)
+        else:
+            self._hear_portaudio(device, ring)
+        if not ring.head[0]:
+            time.sleep(RETRY_SECONDS)
+
+    def _ring_for(self, device: Device) -> Ring:
+        channels = self._channels or device.usual_channels
+        if device.source:  # Its count is true, and it has no made-up channels to offer.
+            channels = min(channels, device.channels)
+        channels = max(channels, self._channel or 1)
+        if channels > device.channels:
+            raise UsageError(
+                f"{device.name!r} has no channel {channels}; it has {device.channels}, "
+                "counted from 1"
+            )
+        self.channels = device.channels
+        return Ring(device.name, self._rate or device.usual_rate, channels, self._wake)
+
+    def _hold_on_to(self, device: Device) -> None:
+        """From now on only this very device will do, though a part of its name may match others."""
         self._wanted, self._found = self._wanted and device.name, True
+        self._had_source = device.source is not None
+
+    def _hear_server(self, device: Device, source: ServerSource, ring: Ring) -> None:
+        deliver = self._callback_for(ring)
+        try:
+            with ExitStack() as stack:
+                with self._supervised():
+                    server = stack.enter_context(Server(source.server))
+                    server.record(source, ring.rate, _block_frames(ring))
+                self._hold_on_to(device)
+                while not (self._closed or self._nudged.is_set()):
+                    if device.follows_default and server.has_changed:
+                        with self._supervised():
+                            if server.summary().default_source != source.name:
+                                return
+                    for piece, age in server.read():
+                        frames = len(piece) // (4 * device.channels)
+                        if ring.channels < device.channels:
+                            samples = np.frombuffer(piece, np.float32).reshape(-1, device.channels)
+                            piece = samples[:, : ring.channels].tobytes()
+                        deliver(piece, frames, age, not frames)
+        except ServerError:
+            raise DlsmError(_lost(device)) from None
+
+    def _hear_portaudio(self, device: Device, ring: Ring) -> None:
+        with self._supervised():
+            stream = self._open(device, ring)
+        self._hold_on_to(device)
         gone, interval = False, RETRY_SECONDS if device.is_one_source_of_a_server else None
         while not (gone or self._closed or self._nudged.wait(interval)):
             with self._supervised():
@@ -94,34 +157,29 @@ class Microphone(Source):
         with self._supervised():
             lost = gone or not stream.active
             if lost:
-                self._report(f"lost the input device {device.name!r}; {BUSY_ADVICE}")
+                self._report(_lost(device))
             stream.close()  # This aborts: stop() would wait for audio that may never come.
         del stream
         gc.collect()  # A stream and its callback form a cycle, which holds on to the ring.
-        if lost or not ring.head[0]:
-            time.sleep(RETRY_SECONDS)
+        if lost:
+            raise DlsmError(_lost(device))
 
-    def _open(self, device: Device) -> tuple[Any, Ring]:
-        import sounddevice
+    def _open(self, device: Device, ring: Ring) -> Any:
+        deliver, stream = self._callback_for(ring), None
 
-        channels = max(self._channels or device.usual_channels, self._channel or 1)
-        if channels > device.channels:
-            raise UsageError(
-                f"{device.name!r} has no channel {channels}; it has {device.channels}, "
-                "counted from 1"
-            )
-        self.channels = device.channels
-        ring = Ring(device.name, self._rate or device.usual_rate, channels, self._wake)
-        stream = None
+        def callback(data: memoryview, frames: int, times: Any, flags: Any) -> None:
+            age = times.currentTime - times.inputBufferAdcTime
+            deliver(data, frames, age, flags.input_overflow)
+
         try:
             stream = sounddevice.RawInputStream(
                 device=device.index,
                 samplerate=ring.rate,
-                channels=channels,
+                channels=ring.channels,
                 dtype="float32",
-                blocksize=round(CALLBACK_SECONDS * ring.rate),
+                blocksize=_block_frames(ring),
                 latency="low",
-                callback=self._callback_for(ring),
+                callback=callback,
                 finished_callback=self._nudged.set,
             )
             stream.start()
@@ -131,12 +189,12 @@ class Microphone(Source):
             refused = self._rate and self._rate != device.rate
             advice = f"try its own sample rate, {device.rate}" if refused else BUSY_ADVICE
             raise DlsmError(f"cannot open {device.name!r} ({error.args[0]}); {advice}") from None
-        return stream, ring
+        return stream
 
-    def _callback_for(self, ring: Ring) -> Any:
+    def _callback_for(self, ring: Ring) -> Deliver:
         previous = 0.0
 
-        def callback(data: memoryview, frames: int, times: Any, flags: Any) -> None:
+        def deliver(data: bytes | memoryview, frames: int, age: float, overflowed: bool) -> None:
             nonlocal previous
             now = time.monotonic()
             if now - previous > MAX_LAG_SECONDS:
@@ -148,18 +206,27 @@ class Microphone(Source):
                     return
                 self.ring, self.problem = ring, ""
             previous = now
-            if flags.input_overflow:
+            if overflowed:
                 self.overflows += 1
-            latency = times.currentTime - times.inputBufferAdcTime - frames / ring.rate
+            if frames > ring.capacity:  # A server can begin with seconds of backlog.
+                data = data[-4 * ring.channels * ring.capacity :]
+            latency = age - frames / ring.rate
             ring.write(data, now - latency if 0 < latency < MAX_INPUT_LATENCY_SECONDS else now)
 
-        return callback
+        return deliver
+
+
+def _block_frames(ring: Ring) -> int:
+    """No fewer than the channels, or a first block would pass for (channels, frames)."""
+    return max(round(CALLBACK_SECONDS * ring.rate), ring.channels)
+
+
+def _lost(device: Device) -> str:
+    return f"lost the input device {device.name!r}; {BUSY_ADVICE}"
 
 
 def _can_open(device: Device) -> bool:
     """When a source goes, PulseAudio quietly moves its streams to another. New ones fail."""
-    import sounddevice
-
     try:
         sounddevice.check_input_settings(device.index, channels=1)
     except sounddevice.PortAudioError:

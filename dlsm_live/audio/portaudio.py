@@ -1,8 +1,10 @@
 """Loading PortAudio, and asking it for the inputs. Either can hang."""
 
 import sys
-from typing import Any
 
+lazy import sounddevice
+
+from dlsm_live.audio.alsa import keep_plug_ins_loaded
 from dlsm_live.audio.devices import Device, with_names
 from dlsm_live.errors import DlsmError
 
@@ -15,7 +17,7 @@ class PortAudioMissingError(DlsmError):
 
 def input_devices() -> list[Device]:
     """The inputs that are there now. No stream may be open."""
-    sounddevice = _fresh_portaudio()
+    _refresh()
     default = sounddevice.default.device[0]
     return with_names(
         Device(
@@ -31,15 +33,13 @@ def input_devices() -> list[Device]:
     )
 
 
-def _fresh_portaudio() -> Any:
+def _refresh() -> None:
     """PortAudio reads the device list only when it is initialised, as the first import does."""
     imported = "sounddevice" in sys.modules
     try:
-        import sounddevice
-
+        if sounddevice._initialized and imported:
+            sounddevice._terminate()
         if imported:
-            if sounddevice._initialized:
-                sounddevice._terminate()
             sounddevice._initialize()
     except OSError as error:
         raise PortAudioMissingError(
@@ -48,4 +48,4 @@ def _fresh_portaudio() -> Any:
         ) from None
     except Exception as error:  # PortAudioError, which a failed import leaves without a name.
         raise DlsmError(f"cannot reach the sound system ({error})") from None
-    return sounddevice
+    keep_plug_ins_loaded()

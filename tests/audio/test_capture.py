@@ -68,6 +68,22 @@ def test_a_late_reader_skips_ahead_and_counts_overrun_and_stale_audio_apart(fram
     assert capture.read().gap is None
 
 
+def test_time_spent_in_suspend_is_a_gap(monkeypatch):
+    source = HandFed("hand")
+    capture = Capture(source, lambda: None)
+    source.feed(5)
+    capture.read()
+    source.feed(10)
+    awake = time.clock_gettime
+    monkeypatch.setattr(time, "clock_gettime", lambda clock: awake(clock) + 3600)
+    assert capture.read() is None
+    for gap in (pytest.approx(3600.1, abs=0.5), None):
+        source.feed(5)
+        assert capture.read().gap == gap
+    assert capture.losses.stale_samples == 10
+    assert capture.losses.outage_samples == pytest.approx(3600 * RATE, abs=RATE)
+
+
 def test_a_little_audio_is_stale_too_if_it_is_old():
     source = HandFed("hand")
     capture = Capture(source, lambda: None)

@@ -23,7 +23,7 @@ def frozen_server(mic):
 
 @contextmanager
 def suspended_source(mic):
-    mic.pactl("suspend-sink", "vmic", "1")  # The microphone is this sink's monitor.
+    mic.pactl("suspend-sink", "vmic", "1")  # The microphone hears this sink.
     yield
     mic.pactl("suspend-sink", "vmic", "0")
 

@@ -29,18 +29,17 @@ def need(*programs):
         pytest.skip(f"needs {', '.join(missing)}")
 
 
-class VirtualMic:
-    """A PulseAudio server whose default input hears what is played. Give `env` to its clients."""
+def _positions(channels):
+    """The inputs of a large interface have no place in a room."""
+    numbered = ",".join(f"aux{index}" for index in range(channels))
+    return {1: "mono", 2: "front-left,front-right"}.get(channels, numbered)
+
+
+class SoundServer:
+    """PulseAudio or PipeWire. Give `env` to its clients."""
 
     def __init__(self, env, rate):
         self.env, self.rate = env, rate
-        self.folder = Path(env["VMIC_DIR"])
-
-    def signal(self, number):
-        os.kill(int((self.folder / "pid").read_text()), number)
-
-    def restart(self):
-        subprocess.run([self.folder / "start"], env=self.env, check=True, timeout=DEADLINE)
 
     def pactl(self, *arguments):
         command = ["pactl", *arguments]
@@ -50,6 +49,17 @@ class VirtualMic:
         """Add another microphone, and return a function that unplugs it."""
         module = self.pactl("load-module", "module-null-sink", f"sink_name={sink}", "norewinds=1")
         return lambda: self.pactl("unload-module", module)
+
+    def plug_in_source(self, name, channels=1):
+        """Add a source that is no monitor, and hears the sink `NAME-in`. Returns its unplugging."""
+        shape = [f"channels={channels}", f"channel_map={_positions(channels)}"]
+        sink = self.pactl("load-module", "module-null-sink", f"sink_name={name}-in", "norewinds=1", *shape)
+        remap = ["module-remap-source", f"master={name}-in.monitor", f"source_name={name}"]
+        remap += [f"master_channel_map={_positions(channels)}", "remix=no"]
+        remap += [f"source_properties=device.description={name.title()}-Microphone"]
+        source = self.pactl("load-module", *remap, *shape)
+        wait_until(lambda: f"\t{name}\t" in self.pactl("list", "short", "sources"))
+        return lambda: [self.pactl("unload-module", module) for module in (source, sink)]
 
     def name_devices(self, sinks):
         """Give ALSA a device of each name, which hears that sink."""
@@ -61,6 +71,7 @@ class VirtualMic:
     def player(self, channels=1, sink="vmic"):
         """The command that plays raw float32 at the microphone's rate."""
         shape = [f"--rate={self.rate}", f"--channels={channels}", "--format=float32le"]
+        shape.append(f"--channel-map={_positions(channels)}")
         return ["pacat", "--latency-msec=100", f"--device={sink}", *shape]
 
     @contextmanager
@@ -75,6 +86,20 @@ class VirtualMic:
     def play(self, samples):
         with self.playing(samples) as player:
             assert player.wait(DEADLINE) == 0, player.stderr.read()
+
+
+class VirtualMic(SoundServer):
+    """A PulseAudio server whose default input hears what is played."""
+
+    @property
+    def folder(self):
+        return Path(self.env["VMIC_DIR"])
+
+    def signal(self, number):
+        os.kill(int((self.folder / "pid").read_text()), number)
+
+    def restart(self):
+        subprocess.run([self.folder / "start"], env=self.env, check=True, timeout=DEADLINE)
 
 
 @contextmanager
