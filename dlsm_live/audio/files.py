@@ -16,7 +16,6 @@ import numpy as np
 
 from dlsm_live.audio.feeding import Feed, FileFeed
 from dlsm_live.audio.folders import RAW_SUFFIXES
-from dlsm_live.audio.folders import find_audio as find_audio
 from dlsm_live.audio.raw import Raw
 from dlsm_live.audio.samples import HIGHEST_RATE, LOWEST_RATE, Floats, to_float
 from dlsm_live.audio.track import Track, choose_stream

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
+from dlsm_live.audio.folders import describe_skipped
 from dlsm_live.data.folders import Part, choose_part, list_folder
 from dlsm_live.data.names import Spellings
 from dlsm_live.data.recording import JOINER, Listed, Recording
@@ -21,6 +22,7 @@ class Dataset(NamedTuple):
     name: str  # the folder or table that was read
     recordings: list[Recording]
     left_out: list[str]  # a line for each file, which says why
+    remarks: list[str]  # what else was passed over
 
     @property
     def labels(self) -> list[str]:
@@ -35,13 +37,15 @@ def read_dataset(
     A class that differs from a `known` one only in case takes that one's spelling, and those named
     in `other` become sounds to ignore. Of a folder that is split already, only `part` is read.
     """
-    left_out: list[str] = []
+    left_out, remarks, skipped = list[str](), list[str](), list[Path]()
     listed: Iterable[Listed]
     if not isinstance(data, str | os.PathLike):
         name, listed = "the data", _list_triples(data)
     elif Path(data).is_dir():
         folder = choose_part(Path(data), part)
-        name, listed = str(folder), list_folder(folder, known, left_out)
+        name, listed = str(folder), list_folder(folder, known, left_out, skipped)
+        if folder != Path(data):
+            remarks.append(f"{data} is split already, so only {folder} was read.")
     else:
         name, listed = str(data), list_table(Path(data))
 
@@ -56,7 +60,9 @@ def read_dataset(
             )
     if not recordings:
         raise UsageError(f"{name}: holds no recordings; give a folder with a subfolder per class")
-    dataset = Dataset(name, list(recordings.values()), left_out)
+    if skipped:
+        remarks.append(f"{name}: {describe_skipped(skipped)}.")
+    dataset = Dataset(name, list(recordings.values()), left_out, remarks)
     if missing := spellings.others_never_seen:
         raise UsageError(
             f'{name}: has no class "{missing[0]}" to ignore; it has {", ".join(dataset.labels)}'

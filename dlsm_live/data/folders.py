@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from dlsm_live.audio.files import find_audio
+from dlsm_live.audio.folders import find_audio, is_litter
 from dlsm_live.data.names import joined_names, tidy
 from dlsm_live.data.recording import Listed
 from dlsm_live.data.tables import SOUND_FOLDER, list_table
@@ -47,8 +47,11 @@ def choose_part(root: Path, part: Part) -> Path:
     return root
 
 
-def list_folder(root: Path, known: Sequence[str], left_out: list[str]) -> Iterator[Listed]:
-    classes = {folder: find_audio(folder) for folder in _subfolders(root)}
+def list_folder(
+    root: Path, known: Sequence[str], left_out: list[str], skipped: list[Path]
+) -> Iterator[Listed]:
+    """Each recording without a class gets a line in `left_out`. Other files go to `skipped`."""
+    classes = {folder: find_audio(folder, skipped) for folder in _subfolders(root)}
     loose = [path for path in find_audio(root) if path.parent == root]
     if not classes and (labels := _exported_labels(root, loose)):
         for path in loose:
@@ -73,11 +76,6 @@ def list_folder(root: Path, known: Sequence[str], left_out: list[str]) -> Iterat
 
 def _subfolders(root: Path) -> list[Path]:
     return [path for path in sorted(root.iterdir()) if path.is_dir() and not is_litter(path.name)]
-
-
-def is_litter(name: str) -> bool:
-    system = ("__macosx", "@eadir", "system volume information", "$recycle.bin", "#recycle")
-    return name.startswith(".") or name.casefold() in system
 
 
 def _exported_labels(folder: Path, files: Sequence[Path]) -> dict[str, str]:

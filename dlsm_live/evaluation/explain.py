@@ -44,6 +44,7 @@ class Explanation(Struct):
     model: str
     parts: tuple[str, ...]
     classes: dict[str, ClassReliance]
+    remarks: list[str]  # on files that were passed over
 
 
 def explain(
@@ -96,7 +97,7 @@ def explain(
         whole, liquids = _reliance(beliefs.mean(axis=1)), list(map(_reliance, beliefs.T))
         seconds = round(sum(lengths[name]) / RATE, 1)
         classes[name] = ClassReliance(whole.belief, whole.drops, seconds, liquids)
-    return Explanation(loaded.name, PARTS, classes)
+    return Explanation(loaded.name, PARTS, classes, dataset.remarks)
 
 
 def _beliefs(model: Model, samples: Floats) -> NDArray[np.float64]:

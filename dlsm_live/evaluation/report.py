@@ -33,3 +33,4 @@ class Report(Struct):
     classes: dict[str, ClassScore]
     confusion: dict[str, dict[str, int]]  # windows, by truth and then by answer
     presence: dict[str, PresenceScore]  # for each of the model's classes but `other`
+    remarks: list[str] = []  # on files that were passed over

@@ -49,6 +49,7 @@ def evaluate(
     report = score(model, [(recording, 0.0) for recording in dataset.recordings], progress, warn)
     if not report.classes:
         raise DlsmError(f"{dataset.name}: none of its recordings could be used")
+    report.remarks = dataset.remarks
     return report
 
 

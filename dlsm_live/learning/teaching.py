@@ -5,7 +5,6 @@ import os
 import shlex
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -106,7 +105,7 @@ def teach(
     model = next(stages, trial)
     model = model if memory else replace(model, memory=None)
     facts = {"recipe": recipe.name, "seed": seed, "recordings": len(loaded), "extended": bool(base)}
-    remarks = [*doubts_about(loaded), *_remarks_on(dataset, data, known)]
+    remarks = [*doubts_about(loaded), *dataset.remarks, *_named_like_other(dataset, known)]
     return Taught(model.described(**facts, **asdict(recipe)), trial, held, remarks)
 
 
@@ -144,9 +143,7 @@ def _paper_stages(
     yield teach_paper(whole, recipe, for_last, progress)
 
 
-def _remarks_on(dataset: Dataset, data: Data, known: Sequence[str]) -> Iterator[str]:
-    if isinstance(data, str | os.PathLike) and Path(dataset.name) != Path(data):
-        yield f"It learnt only {dataset.name}. `dlsm-live evaluate` takes the part for testing."
+def _named_like_other(dataset: Dataset, known: Sequence[str]) -> Iterator[str]:
     for label in dataset.labels:
         if label not in known and suggests_other(label):
             yield (

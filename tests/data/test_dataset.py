@@ -28,6 +28,7 @@ def test_a_folder_gives_classes_and_groups(tmp_path):
         ("flûte", "ann"),
     ]
     assert dataset.left_out == [f"{tmp_path / 'loose.wav'}: is in no class's subfolder"]
+    assert dataset.remarks == [f"{tmp_path}: skipped 1 file by extension (.txt)."]
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ def as_text(explanation: Explanation) -> str:
         finding = f"rests most on: {found.strongest}" if noticeable else "rests on no single part"
         heading = printable(f"{label} ({found.seconds:g} s) {finding}")
         sections.append(f"{heading}\n{table(['liquid', *columns], [whole, *rows])}")
-    return "\n\n".join(sections)
+    return "\n\n".join([*sections, *map(printable, explanation.remarks)])
 
 
 def plot_explanation(path: Path, explanation: Explanation) -> None:

@@ -50,5 +50,6 @@ def as_text(report: Report) -> str:
             f"Median delay to the first right snapshot: {_milliseconds(report.delay_seconds)}",
             f"False events: {report.false_events} in {report.seconds / 60:.1f} min, "
             f"or {report.false_events_per_hour:.1f} an hour",
+            *map(printable, report.remarks),
         ]
     )
