@@ -103,8 +103,10 @@ def test_the_third_of_eight_inputs_is_heard(server, arguments):
     server.plug_in_source("desk", 8)
     server.pactl("set-default-source", "desk")
     inputs = np.outer(sound("flute", 30), np.arange(8) == 2)
-    with server.playing(inputs, "desk-in"), daemon(*arguments, env=server.env) as live:
-        levels = live.until("status", active="flute")["levels_db"]
+    with daemon(*arguments, env=server.env) as live:
+        live.until("snapshot")
+        with server.playing(inputs, "desk-in"):
+            levels = live.until("status", active="flute")["levels_db"]
         live.stop()
     count = 4 if "--channels" in arguments else 8
     assert [level > -100 for level in levels] == [index == 2 for index in range(count)]
@@ -144,5 +146,4 @@ def test_looking_for_a_device_leaks_nothing_under_the_systems_own_alsa_setup(ser
         env["PULSE_SERVER"] = f"unix:{server.folder}/none"
     command = [sys.executable, "-c", RETRIES]
     before, after = map(int, subprocess.check_output(command, env=env, timeout=DEADLINE).split())
-    print("GROWTH", after - before)
     assert after - before < 50 * 40

@@ -53,7 +53,9 @@ class SoundServer:
     def plug_in_source(self, name, channels=1):
         """Add a source that is no monitor, and hears the sink `NAME-in`. Returns its unplugging."""
         shape = [f"channels={channels}", f"channel_map={_positions(channels)}"]
-        sink = self.pactl("load-module", "module-null-sink", f"sink_name={name}-in", "norewinds=1", *shape)
+        sink = self.pactl(
+            "load-module", "module-null-sink", f"sink_name={name}-in", "norewinds=1", *shape
+        )
         remap = ["module-remap-source", f"master={name}-in.monitor", f"source_name={name}"]
         remap += [f"master_channel_map={_positions(channels)}", "remix=no"]
         remap += [f"source_properties=device.description={name.title()}-Microphone"]

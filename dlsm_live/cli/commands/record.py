@@ -10,7 +10,6 @@ from typing import Any
 import click
 
 from dlsm_live.audio.capture import POLL_SECONDS, Block, Capture
-from dlsm_live.audio.conversion import Converter
 from dlsm_live.audio.folders import is_litter
 from dlsm_live.audio.microphone import Microphone
 from dlsm_live.audio.take import MAX_FRAMES, Take
@@ -22,6 +21,7 @@ from dlsm_live.model.labels import RESERVED
 from dlsm_live.model.parts import RATE
 from dlsm_live.service.settings import load_settings
 from dlsm_live.service.waker import STOP_SIGNALS, Waker
+lazy from dlsm_live.audio.conversion import Converter
 
 REDRAWS_PER_SECOND = 15
 
