@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import re
 import sys
 import warnings
 from collections.abc import Generator, Iterator
@@ -34,6 +35,8 @@ _OPTIONS = {"format_whitelist": _DEMUXERS, "protocol_whitelist": "none"}
 _FILE_OPTIONS = {"max_size": "16384"}
 _PIPE_OPTIONS = {"max_size": "1024"}
 _HASTE = {"max_probe_packets": "1", "analyzeduration": "1", "probesize": "32"}
+# MPEG's transport and program streams, and FLV: FFmpeg must read on to find their tracks.
+_TRACKS_COME_LATER = re.compile(rb"G|....G|\0\0\x01\xba|FLV", re.DOTALL)
 _SIGNATURE_BYTES = 12
 _FIRST_MP4_BOXES = (b"ftyp", b"mdat", b"wide", b"free")
 _BLOCK_SAMPLES = 1 << 17
@@ -150,7 +153,8 @@ class AudioFile:
         is_wav = signature[8:] == b"WAVE"
         if self.is_pipe and is_wav and signature.startswith(b"RIFF"):
             options["ignore_length"] = "1"
-        return options | _HASTE if is_wav else options
+        is_hasty = is_wav or (self.is_pipe and not _TRACKS_COME_LATER.match(signature))
+        return options | _HASTE if is_hasty else options
 
     def _convert(self, frames: Iterator[av.AudioFrame], shape: Shape) -> Iterator[Samples]:
         sample_format, layout, channels, rate = shape
