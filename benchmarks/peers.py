@@ -1,92 +1,72 @@
-"""The pretrained taggers on our windows: as they come, and with a linear head."""
+"""The pretrained taggers, with a head trained on our own scenes. They run in their own Python."""
 
-import sys
-from collections.abc import Iterator
+import subprocess
+import tempfile
+from pathlib import Path
 
 import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
 
-from benchmarks.windows import Answers, Windows
-from dlsm_live.learning.windows import clear_snapshots
+from benchmarks.figures import Answers, from_beliefs
 from dlsm_live.model.parts import RATE, SNAPSHOT_SAMPLES, WINDOW_SNAPSHOTS, Floats
-from dlsm_live.parallel import in_parallel
-from dlsm_live.scenes.staging import stage
-from pretraining import corpus
-
-sys.path.append(str(corpus.SHARED / "peers"))
-from taggers import TAGGERS
+from pretraining import corpus, library
+from pretraining.casting import Troupe
 
 NAMES = {"yamnet": "YAMNet", "mn04": "EfficientAT mn04"}
-_THRESHOLD = 0.003  # under it in both classes, a tagger says other
-_PENALTIES = (1e-4, 1e-3, 1e-2, 1e-1)
+_PEERS = corpus.SHARED / "peers"
+_STEPS, _BATCH, _UNITS = 2500, 256, 256
 
 
-def _log_odds(samples: Floats) -> Floats:
-    """(taggers, 527). The level is made the same, as the heads then do best."""
-    samples = samples * np.float32(0.05 / (samples.std() + 1e-9))
-    scores = (np.clip(TAGGERS[name](samples)[0], 1e-12, 1 - 1e-6) for name in NAMES)
-    return np.array([np.resize(np.log(each / (1 - each)), 527) for each in scores], np.float32)
+def log_odds(name: str, seconds: Floats) -> Floats:
+    """A tagger's outputs for each second. The level is made the same, as the heads then do best."""
+    with tempfile.TemporaryDirectory() as folder:
+        given, taken = Path(folder, "in.npy"), Path(folder, "out.npy")
+        np.save(given, seconds * (0.05 / (seconds.std(axis=1, keepdims=True) + 1e-9)))
+        subprocess.run([_PEERS / "python", _PEERS / "taggers.py", name, given, taken], check=True)
+        scores = np.clip(np.load(taken), 1e-12, 1 - 1e-6)
+    return np.log(scores / (1 - scores), dtype=np.float32)
 
 
-def _training_set(count: int, seed: int) -> tuple[np.ndarray, ...]:
-    """A second from each of that many scenes, made just as for our own model."""
-    rng, sources = np.random.default_rng(seed), corpus.training_sources()
-    rooms, shares = corpus.training_rooms(rng), np.array([source.weight for source in sources])
-
-    def one(rng: np.random.Generator) -> tuple[Floats, int, int]:
-        while True:
-            source = sources[rng.choice(len(sources), p=shares / shares.sum())]
-            scene = stage(source, rooms, rng)
-            clear = np.convolve(clear_snapshots(scene, source), np.ones(WINDOW_SNAPSHOTS), "valid")
-            if len(starts := np.flatnonzero(clear[:-1] >= 2)):
-                second = scene.samples[rng.choice(starts) * SNAPSHOT_SAMPLES :][:RATE]
-                return _log_odds(second), corpus.LABELS.index(source.label), source.part
-
-    return tuple(map(np.array, zip(*in_parallel(one, rng.spawn(count)), strict=True)))
-
-
-def _head(inputs: Floats, classes: np.ndarray, penalty: float, tests: Floats) -> Floats:
-    """Logistic regression with equal classes, solved with a fixed bound on its curvature."""
-    centre, spread = inputs.mean(axis=0), inputs.std(axis=0) + 1e-3
-    inputs, tests = (
-        np.pad((each - centre) / spread, ((0, 0), (0, 1)), constant_values=1)
-        for each in (inputs, tests)
-    )
-    weighted = inputs.T * np.float32(1 / 3 / np.bincount(classes)[classes])
-    step = np.linalg.inv(0.5 * weighted @ inputs + penalty * np.eye(inputs.shape[1]))
-    weights = before = np.zeros((inputs.shape[1], 3))
-
-    def beliefs(values: Floats, weights: np.ndarray) -> Floats:
-        drive = values @ weights.astype(np.float32)
-        odds = np.exp(drive - drive.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
-
-    for _ in range(60):
-        ahead, before = weights + 0.7 * (weights - before), weights
-        errors = beliefs(inputs, ahead) - np.eye(3, dtype=np.float32)[classes]
-        weights = ahead - step @ (weighted @ errors + penalty * ahead)
-    return beliefs(tests, weights)
+def heard_shelves(work: Path, seed: int, count: int) -> dict[str, np.ndarray]:
+    """Both taggers on a window from each scene of the first shelves, with its truth."""
+    paths, troupe = [work / f"peers-{seed}-{shelf}.npz" for shelf in range(count)], None
+    for shelf, path in enumerate(paths):
+        if not path.exists():
+            troupe, rows = troupe or Troupe(work), []
+            for index, (scene, members, truth) in enumerate(library.scenes_of(troupe, seed, shelf)):
+                first = index % WINDOW_SNAPSHOTS
+                second = scene.samples[first * SNAPSHOT_SAMPLES :][:RATE]
+                window = (each[first + WINDOW_SNAPSHOTS - 1, 1] for each in truth)
+                rows.append((second, *window, library.folds_of(members)))
+            seconds, leading, present, folds = map(np.array, zip(*rows, strict=True))
+            outputs = {name: log_odds(name, seconds) for name in NAMES}
+            np.savez(path, leading=leading, present=present, folds=folds, **outputs)
+    shelves = [dict(np.load(path)) for path in paths]
+    return {key: np.concatenate([shelf[key] for shelf in shelves]) for key in shelves[0]}
 
 
-def peer_answers(windows: Windows, scenes: int, seed: int) -> Iterator[tuple[str, list[Answers]]]:
-    """For a head, one answer per penalty: the table gives each peer its best in every cell."""
-    seconds, parts = windows.seconds, windows.parts
-    for name, title in NAMES.items():
-        results = in_parallel(TAGGERS[name], seconds)
-        scores = np.array([(each[bass], each[flute]) for each, flute, bass in results])
-        labels = np.where(scores.max(axis=1) < _THRESHOLD, 2, scores.argmax(axis=1))
-        yield f"{title} as it comes", [Answers(np.array(corpus.LABELS)[labels], scores)]
-
-    tests = np.array(list(in_parallel(_log_odds, seconds)))
-    inputs, classes, folds = _training_set(scenes, seed)
-    for index, title in enumerate(NAMES.values()):
-
-        def with_penalty(penalty: float, index: int = index) -> Answers:
-            beliefs = np.zeros((len(seconds), 3))
-            for part in range(corpus.CHECK + 1):
-                used, asked = folds != part, parts == part
-                beliefs[asked] = _head(
-                    inputs[used, index], classes[used], penalty, tests[asked, index]
-                )
-            return Answers(np.array(corpus.LABELS)[beliefs.argmax(axis=1)], beliefs[:, :2])
-
-        yield f"{title}, linear head", list(in_parallel(with_penalty, _PENALTIES))
+def peer_answers(name: str, heard: dict[str, np.ndarray], without: int, tests: Floats) -> Answers:
+    """From a head with one hidden layer, which says which classes sound and which one leads."""
+    used = heard["folds"] & 1 << without == 0
+    inputs, leading, present = (torch.tensor(heard[k][used]) for k in (name, "leading", "present"))
+    centre, spread, classes = inputs.mean(0), inputs.std(0) + 1e-3, len(corpus.CLASSES)
+    torch.manual_seed(0)
+    layers = nn.Linear(len(centre), _UNITS), nn.ReLU(), nn.Dropout(0.3)
+    head = nn.Sequential(*layers, nn.Linear(_UNITS, 2 * classes))
+    optimiser = torch.optim.AdamW(head.parameters(), weight_decay=0.1)
+    plan = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, total_steps=_STEPS, pct_start=0.1)
+    for rows in torch.randint(len(inputs), (_STEPS, _BATCH)):
+        leads, sounds = head((inputs[rows] - centre) / spread).split(classes, -1)
+        truth = (present[rows] == 1).float(), (present[rows] >= 0).float()
+        loss = 8 * functional.binary_cross_entropy_with_logits(sounds, *truth)
+        optimiser.zero_grad()
+        (loss + functional.cross_entropy(leads, leading[rows])).backward()
+        optimiser.step()
+        plan.step()
+    with torch.no_grad():
+        leads, sounds = head.eval()((torch.tensor(tests) - centre) / spread).split(classes, -1)
+    beliefs = leads.softmax(-1).numpy()
+    labels = np.column_stack([beliefs[:, :2], beliefs[:, 2:].sum(axis=1)])
+    return from_beliefs(labels, beliefs, sounds.sigmoid().numpy())

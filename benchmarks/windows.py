@@ -1,35 +1,43 @@
-"""The one-second windows that accuracy is measured on, clean and in a room."""
+"""The one-second windows that accuracy is measured on: solos, duets and bands, clean and in a room.
 
-from collections.abc import Sequence
+A mixture's players all come from one fold, so a model that was tuned without it knows none of them.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dlsm_live import Classifier
-from dlsm_live.model.parts import RATE, Floats, Model
-from dlsm_live.stream.messages import Window
+from dlsm_live.model.parts import RATE, Floats
 from pretraining import corpus
 
 _PLAYING_DB, _QUIETEST_DB, _NOISE_DB = -26, -60, -20
+_MIXTURES = 300  # of each kind, in each fold
+_ACCOMPANISTS = corpus.CLASSES[2:-2]
+_MELODIC = corpus.CLASSES[4:13]
+
+
+class Take(NamedTuple):
+    """What a window holds."""
+
+    form: str  # solo, duet or band
+    clip: corpus.Clip  # of its first player
+    names: tuple[str, ...]
+    in_room: bool
 
 
 class Windows(NamedTuple):
     seconds: Floats  # (windows, RATE)
-    clips: list[corpus.Clip]
-    in_room: NDArray[np.bool_]
+    takes: list[Take]
 
     def column(self, name: str) -> NDArray[np.generic]:
-        return np.array([getattr(clip, name) for clip in self.clips])
+        holders = self.takes if name in Take._fields else (take.clip for take in self.takes)
+        return np.array([getattr(holder, name) for holder in holders])
 
-    @property
-    def parts(self) -> NDArray[np.generic]:
-        return self.column("part")
-
-
-class Answers(NamedTuple):
-    labels: NDArray[np.str_]
-    scores: Floats  # (windows, 2): bass and flute
+    def holding(self, name: str) -> NDArray[np.bool_]:
+        return np.array([name in take.names for take in self.takes])
 
 
 def _level_db(windows: Floats) -> Floats:
@@ -52,65 +60,62 @@ def through_room(samples: Floats, response: Floats, rng: np.random.Generator) ->
     return (wet * samples.std() / wet.std()).astype(np.float32)
 
 
-def cut_windows(seed: int = 0) -> Windows:
+def with_noise(samples: Floats, part: int, rng: np.random.Generator) -> Floats:
+    """An everyday sound from that part, 20 dB down."""
+    noises = corpus.noises(part)
+    noise = noises[rng.integers(len(noises))]
+    noise = np.resize(np.roll(noise, -rng.integers(len(noise))), len(samples))
+    return samples + noise * 10 ** ((_level_db(samples) + _NOISE_DB - _level_db(noise)) / 20)
+
+
+def _solos(part: int, rng: np.random.Generator) -> Iterator[tuple[corpus.Clip, Floats, Floats]]:
     """Every whole second of every clip that is within 26 dB of the clip's loudest."""
-    rng, rooms = np.random.default_rng(seed), corpus.responses(check=True)
-    clean, in_room, clips = [], [], []
+    rooms = corpus.responses(check=True)
     for clip in corpus.manifest():
-        if clip.kind == "room":
-            continue
-        dry = _seconds(clip.samples)
-        wet = _seconds(through_room(clip.samples, rooms[rng.integers(len(rooms))], rng))
-        levels = _level_db(dry)[:, 0]
-        for index in np.flatnonzero(levels > max(levels.max() + _PLAYING_DB, _QUIETEST_DB)):
-            noises = corpus.noises(clip.part)
-            noise = noises[rng.integers(len(noises))]
-            noise = np.resize(np.roll(noise, -rng.integers(len(noise))), RATE)
-            gain_db = _level_db(wet[index]) + _NOISE_DB - _level_db(noise)
-            clean.append(dry[index])
-            in_room.append(wet[index] + noise * 10 ** (gain_db / 20))
-            clips.append(clip)
-    return Windows(np.float32(clean + in_room), 2 * clips, np.repeat([False, True], len(clips)))
+        if clip.kind != "room" and clip.part == part:
+            dry = _seconds(clip.samples)
+            wet = _seconds(through_room(clip.samples, rooms[rng.integers(len(rooms))], rng))
+            levels = _level_db(dry)[:, 0]
+            for index in np.flatnonzero(levels > max(levels.max() + _PLAYING_DB, _QUIETEST_DB)):
+                yield clip, dry[index], with_noise(wet[index], part, rng)
 
 
-def last_window(model: Model, samples: Floats) -> Window:
-    return [m for m in Classifier(model).process(samples) if m.topic == "window"][-1]
+def _line_up(form: str, available: list[str], rng: np.random.Generator) -> list[str]:
+    def some(names: tuple[str, ...], count: int) -> list[str]:
+        return rng.choice([name for name in names if name in available], count, False).tolist()
 
-
-def live_answers(
-    models: Sequence[Model], windows: Windows, change=lambda second: second
-) -> Answers:
-    """Each second goes through a new Classifier, with the model for its part."""
-    seconds, parts = windows.seconds, windows.parts
-    heard = [
-        last_window(models[p], change(second)) for p, second in zip(parts, seconds, strict=True)
-    ]
-    scores = [(window.scores["bass"], window.scores["flute"]) for window in heard]
-    return Answers(np.array([window.label for window in heard]), np.array(scores))
-
-
-def figures(
-    windows: Windows, answers: Answers, chosen: NDArray[np.bool_]
-) -> dict[str, list[float]]:
-    """Percentages among the chosen seconds, for each condition."""
-    truth, kind, midi = (windows.column(name) for name in ("label", "kind", "midi"))
-    instrument, middle = truth != "other", (midi >= 55) & (midi <= 69)
-    bass, flute = answers.scores.T
-    forced = np.select([bass > flute, bass < flute], ["bass", "flute"], "")  # a tie is wrong
-    alarm = np.isin(answers.labels, ["bass", "flute"])
-    named = np.where(alarm, answers.labels, "other")
-    conditions = [chosen & (windows.in_room == room) for room in (False, True)]
-
-    def share(hits: NDArray[np.bool_], among: NDArray[np.bool_]) -> list[float]:
-        """The mean over the classes, so that each counts equally."""
+    if form == "duet":
         return [
-            100 * np.mean([hits[some & (truth == c)].mean() for c in set(truth[some])] or np.nan)
-            for some in (among & condition for condition in conditions)
+            *some((*corpus.LABELS[:2], *some(_ACCOMPANISTS, 1)), 1),
+            *some(_ACCOMPANISTS, rng.integers(1, 3)),
         ]
+    named = [name for name in corpus.LABELS[:2] if rng.random() < 0.5]
+    return [
+        "drums",
+        *some(("guitar", "piano"), 1),
+        *some(("singing", *some(_MELODIC, 1)), 1),
+        *named,
+    ]
 
-    return {
-        "bass or flute": share(forced == truth, instrument),
-        "MIDI 55-69": share(forced == truth, instrument & middle),
-        "with other": share(named == truth, chosen),
-        **{f"false: {k}": share(alarm, kind == k) for k in ("speech", "ambient", "instrument")},
-    }
+
+def cut_windows(part: int, seed: int = 0) -> Windows:
+    rng, rooms = np.random.default_rng([seed, part]), corpus.responses(check=True)
+    seconds, takes = [], []
+    groups = defaultdict(lambda: defaultdict(list))
+
+    def add(form: str, clip: corpus.Clip, names: list[str], clean: Floats, wet: Floats) -> None:
+        seconds.extend([clean, wet])
+        takes.extend(Take(form, clip, tuple(names), in_room) for in_room in (False, True))
+
+    for clip, clean, wet in _solos(part, rng):
+        add("solo", clip, [clip.name], clean, wet)
+        groups[clip.name][clip.group].append((clip, clean))
+    for form in ("duet", "band") * (_MIXTURES if part != corpus.CHECK else 0):
+        names, mix = _line_up(form, list(groups), rng), np.zeros(RATE, np.float32)
+        for name in names:
+            group = list(groups[name].values())[rng.integers(len(groups[name]))]
+            clip, second = group[rng.integers(len(group))]
+            mix += second * (0.03 * 10 ** (rng.uniform(-3, 3) / 20) / second.std())
+        wet = through_room(mix, rooms[rng.integers(len(rooms))], rng)
+        add(form, clip, names, mix, with_noise(wet, part, rng))
+    return Windows(np.array(seconds, np.float32), takes)

@@ -1,95 +1,67 @@
-"""Rebuilds the bundled models from the corpus: python -m pretraining.build"""
+"""Builds `default` and `instruments` from the corpus: python -m pretraining.build
+
+Run it again after a stop, and it goes on where it was. Needs the pretrain extra, FluidSynth and
+its two sound fonts, and 8 GB of disk.
+"""
 
 import argparse
+import zlib
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+import torch
 
-from dlsm_live.learning.fitting import Schedule, fit_readouts
-from dlsm_live.learning.recipes import default as default_recipe
-from dlsm_live.learning.windows import balanced, classes_of, gather, join, sample, select
-from dlsm_live.model.file import save_model
-from dlsm_live.model.labels import OTHER
-from dlsm_live.model.parts import Examples, Integers, Model
-from dlsm_live.parallel import quietly
-from pretraining import corpus
+from pretraining import library, memory
+from pretraining.casting import Troupe
+from pretraining.corpus import CLASSES, CORPUS, LABELS
+from pretraining.export import to_model
+from pretraining.tuning import Schedule, tune
 
-SEED = 1
-SCENES = 90_000
-SCHEDULE = Schedule(steps=10_000)
-# A false alarm in an ordinary room is the error that users meet most.
-BACKGROUND_WEIGHT, OTHER_WEIGHT = 2.5, 1.6
-_REMEMBERED = {False: 540, True: 660}  # windows of instruments, and of any room's sounds
+ROOT = Path(__file__).parents[1]
+SHELVES = 130
+_SHAPING = ("pretraining", "dlsm_live/scenes", "dlsm_live/engine", "dlsm_live/model")
 
 
-class Listened(NamedTuple):
-    model: Model  # with liquids, but untrained
-    examples: Examples
-    parts: Integers  # per window: its fold, or -1
-    recorded: NDArray[np.bool_]  # per window: not synthesised
+def work_folder() -> Path:
+    """Named for the code and the corpus, so that nothing is reused after either has changed."""
+    sources = [path for folder in _SHAPING for path in sorted((ROOT / folder).rglob("*.py"))]
+    checksum = zlib.crc32(b"".join(map(Path.read_bytes, [*sources, CORPUS / "manifest.csv"])))
+    return ROOT / f"build/pretraining-{checksum:08x}"
 
 
-def listen_to_corpus(seed: int, scenes: int) -> Listened:
-    rng = np.random.default_rng([seed, 0])
-    sources, rooms = corpus.training_sources(), corpus.training_rooms(rng)
-    invented = [source for source in sources if source.part < 0]
-    liquids = default_recipe.new_liquids(default_recipe.FRONT_END, invented, rooms, rng)
-    model = default_recipe.untrained(corpus.LABELS, default_recipe.FRONT_END, liquids)
-    examples, origin = gather(model, sources, corpus.LABELS, rooms, scenes, rng, quietly)
-    parts = np.array([source.part for source in sources])
-    recorded = np.array([corpus.is_recorded(source) for source in sources])
-    return Listened(model, examples, parts[origin], recorded[origin])
-
-
-def fit_default(
-    listened: Listened, seed: int, steps: int, without: int, inputs: Integers | None = None
-) -> Model:
-    """Trains on all but one part of the corpus."""
-    model, examples = listened.model, select(listened.examples, listened.parts != without)
-    examples = balanced(
-        examples._replace(weights=np.where(examples.background, BACKGROUND_WEIGHT, 1))
-    )
-    examples.weights[classes_of(examples) == model.labels.index(OTHER)] *= OTHER_WEIGHT
-    inputs = default_recipe.readout_inputs(model) if inputs is None else inputs
-    schedule, rng = SCHEDULE._replace(steps=steps), np.random.default_rng([seed, 1])
-    return replace(
-        model, readouts=fit_readouts(examples, inputs, model.labels, schedule, rng, quietly)
-    )
-
-
-def memory_of(listened: Listened, seed: int) -> Examples:
-    """Only recordings are worth remembering: synthesised sounds can be made again anywhere."""
-    examples, rng = listened.examples, np.random.default_rng([seed, 2])
-    pools = {kind: listened.recorded & (examples.background == kind) for kind in _REMEMBERED}
-    return join(
-        [sample(select(examples, pools[k]), count, rng) for k, count in _REMEMBERED.items()]
-    )
-
-
-def recipe_options(description: str | None) -> argparse.ArgumentParser:
+def common_options(description: str | None, steps: int) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--seed", type=int, default=SEED)
-    parser.add_argument("--scenes", type=int, default=SCENES)
-    parser.add_argument("--steps", type=int, default=SCHEDULE.steps)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--shelves", type=int, default=SHELVES, help="thousands of scenes")
+    parser.add_argument("--steps", type=int, default=steps)
+    parser.add_argument("--work", type=Path, help="where scenes and checkpoints are kept")
     return parser
 
 
+def prepare(options: argparse.Namespace) -> str:
+    """Makes the work folder. Returns what checkpoints of these options are named."""
+    torch.set_num_threads(1)  # a second thread gains little on layers this small
+    options.work = options.work or work_folder()
+    options.work.mkdir(parents=True, exist_ok=True)
+    return f"{options.seed}-{options.shelves}-{options.steps}"
+
+
 def main() -> None:
-    parser = recipe_options(__doc__)
-    parser.add_argument("--only", choices=["default"])
-    parser.add_argument("--folder", type=Path, default=Path(__file__).parents[1] / "models")
+    parser = common_options(__doc__, Schedule().steps)
+    parser.add_argument("--folder", type=Path, default=ROOT / "models")
     options = parser.parse_args()
-    facts = {"data": "corpus/train", "seed": options.seed}
-    if options.only != "paper":
-        listened = listen_to_corpus(options.seed, options.scenes)
-        model = fit_default(listened, options.seed, options.steps, corpus.CHECK)
-        model = model.described(
-            recipe="default", **facts, scenes=options.scenes, steps=options.steps
-        )
-        save_model(options.folder / "default.npz", model, memory_of(listened, options.seed))
+    name = prepare(options)
+    shelves = library.stock(options.work, options.seed, range(options.shelves))
+    network = tune(shelves, options.work / f"all-{name}.pt", Schedule(options.steps), options.seed)
+    instruments, default = to_model(network, CLASSES), to_model(network, LABELS)
+    remembered = memory.remember(instruments, Troupe(options.work), options.seed)
+    facts = {"recipe": "default", "data": "corpus/train", "seed": options.seed}
+    facts |= {"scenes": options.shelves * library.SHELF, "steps": options.steps}
+    for title, model in (
+        ("instruments", replace(instruments, memory=remembered)),
+        ("default", replace(default, memory=memory.among_labels(remembered))),
+    ):
+        model.described(**facts).save(options.folder / f"{title}.npz")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ model_option = click.option(
     metavar="NAME|PATH",
     default="default",
     show_default=True,
-    help="A bundled model (default or paper), or a file from `dlsm-live train`.",
+    help="A bundled model (default, instruments or paper), or a file from `dlsm-live train`.",
 )
 json_messages_option = click.option(
     "--json", "as_json", is_flag=True, help="Print each message as a line of JSON."

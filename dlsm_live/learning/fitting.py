@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from dlsm_live.engine.kernels.jit import entry_point
 from dlsm_live.engine.kernels.simd import LANES, load, multiply_add, store, zeros
 from dlsm_live.learning.networks import Network, from_readouts, gradients, new_network, to_readouts
-from dlsm_live.learning.windows import UNKNOWN
 from dlsm_live.model.labels import OTHER
 from dlsm_live.model.parts import (
     STATE_STEPS,
@@ -21,6 +20,7 @@ from dlsm_live.model.parts import (
 )
 from dlsm_live.parallel import Progress, checkpoint, in_parallel
 from dlsm_live.scenes.acoustics import Random
+from dlsm_live.scenes.truth import UNKNOWN
 
 _NOISE_VALUES = 1 << 17
 _LEAST_SPREAD = 0.02  # so that an input that hardly moves is not blown up

@@ -20,7 +20,9 @@ from dlsm_live.model.labels import OTHER
 from dlsm_live.model.parts import Examples, Floats, Integers, Model, Readouts, Spec
 from dlsm_live.parallel import Progress
 from dlsm_live.scenes.acoustics import Random
-from dlsm_live.scenes.staging import Player, phrase
+from dlsm_live.scenes.phrases import Manner, phrase
+from dlsm_live.scenes.staging import Player
+from dlsm_live.scenes.synthesis.band import INSTRUMENTS
 
 _HELD = 1  # the part of a held-out source
 _SEMITONES, _LOOPED = 2.0, 0.55
@@ -65,7 +67,7 @@ def teach_default(
     own = _own_sources(lessons, min(_SCENES_PER_CLASS, _MOST_OWN_SCENES / len(taught)))
     sources = own + default_recipe.everyday_sources(_EVERYDAY_SCENES)
     if base:  # The base says what these are, which keeps it from forgetting.
-        plays = default_recipe.SYNTHESISERS.values()
+        plays = [play for _, play in INSTRUMENTS]
         sources += [Player(None, _REHEARSED_SCENES / len(plays), play) for play in plays]
     scenes = round(sum(source.weight for source in sources))
     rooms = default_recipe.invent_rooms(100, rng)
@@ -119,7 +121,7 @@ def _own_sources(lessons: Sequence[LoadedRecording], scenes_per_class: float) ->
             label,
             scenes_per_class * sizes[label, group, held] / totals[label],
             # Effects blur the differences between two instruments that are much alike.
-            functools.partial(phrase, some, _SEMITONES, looped=_LOOPED, effects=False),
+            functools.partial(phrase, some, Manner(_SEMITONES, looped=_LOOPED)),
             part=_HELD if held else -1,
             background=label == OTHER,
         )

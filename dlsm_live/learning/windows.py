@@ -12,8 +12,9 @@ from dlsm_live.model.parts import STATE_STEPS, WINDOW_SNAPSHOTS, Examples, Integ
 from dlsm_live.parallel import Progress, in_parallel
 from dlsm_live.scenes.acoustics import Random, Spectrum
 from dlsm_live.scenes.staging import SNAPSHOTS, Player, Scene, stage
+from dlsm_live.scenes.truth import UNKNOWN, Truth
 
-UNKNOWN = -1
+_LEADS = 0.65  # the share of the sound
 _PLAYING = 10 ** (-28 / 10)  # of the phrase's greatest power
 _CLEAR, _DROWNED = 2.0, 0.03  # of the noise's power
 _SCENES_PER_TASK = 20
@@ -21,9 +22,29 @@ _RUN_ON = 0.4
 _ROWS = np.arange(SNAPSHOTS)[:, None] + np.arange(1 - WINDOW_SNAPSHOTS, 1)
 
 
+def examples_of(stepper: Stepper, scene: Scene, truth: Truth, *, background: bool) -> Examples:
+    """A window for each audible snapshot of the scene."""
+    states = np.empty((SNAPSHOTS, len(stepper.state) - stepper.neurons), np.float32)
+    audible = np.empty(SNAPSHOTS, np.bool_)
+    for row, number in enumerate(stepper.snapshots(scene.samples)):
+        states[row] = stepper.state[: states.shape[1]]
+        audible[row] = stepper.ballot.audible[number % WINDOW_SNAPSHOTS]
+    targets = np.where(truth.leading.max(axis=2) > _LEADS, truth.leading.argmax(axis=2), UNKNOWN)
+    return Examples(
+        np.rint(np.clip(states * STATE_STEPS, -127, 127)).astype(np.int8),
+        np.where((_ROWS >= 0) & audible[_ROWS], _ROWS, -1).astype(np.int32)[audible],
+        targets.astype(np.int32)[audible],
+        np.ones(audible.sum(), np.float32),
+        np.full(audible.sum(), background),
+        truth.present[audible],
+    )
+
+
 def clear_snapshots(scene: Scene, source: Player) -> NDArray[np.bool_]:
     """Those in which the source can be heard for what it is."""
-    return ((scene.played > _PLAYING) & (scene.clarity > _CLEAR)) | source.background
+    return (
+        (scene.powers[:, 0] > _PLAYING * scene.powers.max()) & (scene.clarity > _CLEAR)
+    ) | source.background
 
 
 def listen(stepper: Stepper, scene: Scene, source: Player, labels: Sequence[str]) -> Examples:
@@ -83,7 +104,7 @@ def gather(
             # before a trained one. The model's own labels must be for one sound alone.
             if source.part != part or source.label is None or task[1].random() > _RUN_ON:
                 stepper, part = Stepper(model), source.part
-            heard.append(listen(stepper, stage(source, rooms, task[1]), source, labels))
+            heard.append(listen(stepper, stage([source], rooms, task[1]), source, labels))
         return heard
 
     seeded = list(zip(tasks, rng.spawn(len(tasks)), strict=True))

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-BUNDLED = ("default", "paper")  # the models
+BUNDLED = ("default", "instruments", "paper")  # the models
 _PACKAGE = Path(__file__).parents[1]
 
 

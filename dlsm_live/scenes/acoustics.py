@@ -5,14 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from dlsm_live.model.parts import RATE, Floats
+from dlsm_live.model.parts import RATE, SNAPSHOT_SAMPLES, Floats
 
 Random = np.random.Generator
 Spectrum = NDArray[np.complex64]
 
-LENGTH = 1 << 16  # samples in a scene, so that one FFT applies the room and the filters at once
+LENGTH = 11 * SNAPSHOT_SAMPLES  # of a scene
+# One FFT applies the room and the filters at once. It has space for the room's whole response,
+# which would otherwise wrap round to the scene's start.
+_SIZE = 9 << 13
+ROOM_SAMPLES = _SIZE - LENGTH - 1024
 SECONDS = np.arange(LENGTH, dtype=np.float32) / RATE
-HERTZ = np.maximum(np.fft.rfftfreq(LENGTH, 1 / RATE), 1).astype(np.float32)
+HERTZ = np.maximum(np.fft.rfftfreq(_SIZE, 1 / RATE), 1).astype(np.float32)
+COARSE_HERTZ = HERTZ[::8].copy()  # enough for a breath or a click
 _OCTAVES = np.log2(HERTZ)
 
 
@@ -43,12 +48,14 @@ def fade_out(rng: Random, note: Floats) -> int:
     return length
 
 
-def high_pass(hertz: float, order: int) -> Floats:
-    return np.float32(1) / np.sqrt(1 + np.square(np.minimum(hertz / HERTZ, 100) ** order))
+def high_pass(hertz: float, order: int, among: Floats = HERTZ) -> Floats:
+    return np.float32(1) / np.sqrt(1 + np.square(np.minimum(hertz / among, 100) ** order))
 
 
-def low_pass(hertz: float, order: int) -> Floats:
-    return np.float32(1) / np.sqrt(1 + np.square(np.minimum(HERTZ / hertz, 3) ** order))
+def low_pass(hertz: float, order: int, among: Floats = HERTZ) -> Floats:
+    return np.float32(1) / np.sqrt(
+        1 + np.square(np.minimum(among / hertz, 3 if order > 8 else 100) ** order)
+    )
 
 
 def colour(rng: Random, depth_db: float) -> Floats:
@@ -75,17 +82,22 @@ def narrow_band(rng: Random) -> Floats:
 
 
 def transform(samples: NDArray[np.floating]) -> Spectrum:
-    return np.fft.rfft(samples, LENGTH).astype(np.complex64, copy=False)
+    return np.fft.rfft(samples, _SIZE).astype(np.complex64, copy=False)
 
 
 def restore(spectrum: NDArray[np.inexact]) -> Floats:
-    return np.fft.irfft(spectrum, LENGTH).astype(np.float32, copy=False)
+    return np.fft.irfft(spectrum, _SIZE)[:LENGTH].astype(np.float32, copy=False)
+
+
+def room_of(response: Floats) -> Spectrum:
+    start = max(int(abs(response).argmax()) - 50, 0)
+    return transform(response[start:][:ROOM_SAMPLES])
 
 
 def invent_room(rng: Random) -> Spectrum:
     """From a cupboard to a church: direct sound, early echoes, and a tail that dulls with time."""
-    reverberation = log_uniform(rng, 0.2, 5.0)
-    length = min(int(reverberation * RATE), LENGTH // 2)
+    reverberation = log_uniform(rng, 0.2, 4.0)
+    length = min(int(reverberation * RATE), ROOM_SAMPLES)
     decay = np.exp(SECONDS[:length] * np.float32(-6.9 / reverberation))
     dull = restore(transform(white(rng, length)) * low_pass(log_uniform(rng, 400, 3000), 1))
     tail = dull[:length] * decay + white(rng, length) * decay ** np.float32(rng.uniform(1.3, 3))
@@ -106,8 +118,9 @@ def overdrive(rng: Random, samples: Floats) -> Floats:
 
 
 def noise(rng: Random, response: Floats) -> Floats:
-    """Steady noise of unit level with the given spectrum."""
-    samples = restore(white(rng, 2 * len(HERTZ)).view(np.complex64) * response)
+    """Steady noise of unit level. A spectrum coarser than HERTZ gives noise that repeats."""
+    cycle = np.fft.irfft(white(rng, 2 * len(response)).view(np.complex64) * response)
+    samples = np.resize(cycle.astype(np.float32, copy=False), LENGTH)
     return samples / np.float32(rms(samples))
 
 

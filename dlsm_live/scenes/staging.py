@@ -1,4 +1,4 @@
-"""Three-second scenes: a phrase of one class, as some microphone in some room would hear it."""
+"""Two-second scenes: one to five players, as some microphone in some room would hear them."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -9,23 +9,24 @@ from dlsm_live.model.parts import RATE, SNAPSHOT_SAMPLES, Floats
 from dlsm_live.scenes import acoustics
 from dlsm_live.scenes.acoustics import (
     LENGTH,
-    SECONDS,
     Random,
     Spectrum,
     fade_out,
     from_db,
-    log_uniform,
     pick,
     restore,
     rms,
     transform,
 )
-from dlsm_live.scenes.effects import vary
+from dlsm_live.scenes.effects import compress
+from dlsm_live.scenes.music import Music, invent_music
 from dlsm_live.scenes.synthesis.everyday import hum
 
-SNAPSHOTS = LENGTH // SNAPSHOT_SAMPLES
-_SHORTEST_NOTE = 600
-_CYCLE = 768  # samples in the lowest note's period
+SNAPSHOTS = LENGTH // SNAPSHOT_SAMPLES - 1  # the spare one lets a scene be joined late
+_HEARD = SNAPSHOTS * SNAPSHOT_SAMPLES
+_TOGETHER = 0.7  # the chance that a player follows the scene's key and pulse
+
+Play = Callable[[Random, Music], Floats]
 
 
 class Player(NamedTuple):
@@ -33,7 +34,7 @@ class Player(NamedTuple):
 
     label: str | None  # None: whatever the model that listens says
     weight: float  # its share of the scenes
-    play: Callable[[Random], Floats]
+    play: Play
     noises: Sequence[Floats] = ()  # recordings to mix in quietly
     part: int = -1  # what it is held out with; -1 for never
     background: bool = False  # a sound of any room, which every model should ignore
@@ -41,112 +42,56 @@ class Player(NamedTuple):
 
 class Scene(NamedTuple):
     samples: Floats
-    played: Floats  # per snapshot: the power of the phrase, as a share of its greatest
-    clarity: Floats  # per snapshot: the phrase's power over the noise's, at the microphone
+    powers: Floats  # (snapshots, players), before the room
+    clarity: Floats  # per snapshot: the players' power over the noise's, at the microphone
 
 
-def _replay(recording: Floats, speeds: Floats) -> Floats:
-    """Reads at a changing speed, by cubic interpolation, until either runs out."""
-    position = np.cumsum(speeds, dtype=np.float64)
-    position = position[: np.searchsorted(position, len(recording) - 3)]
-    index = position.astype(np.intp)
-    t = (position - index).astype(np.float32)
-    a, b, c, d = (recording[offset:].take(index) for offset in range(4))
-    curve = c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a))
-    samples: Floats = b + 0.5 * t * curve
-    return samples
-
-
-def _looped(rng: Random, recording: Floats, length: int) -> Floats | None:
-    """The note as a sampler holds it: its start, then a few cycles over and over. If it is one."""
-    start, shortest = (
-        int(RATE * log_uniform(rng, 0.05, 0.5)),
-        int(RATE * log_uniform(rng, 0.004, 0.2)),
-    )
-    if len(recording) < start + 2 * (shortest + _CYCLE) + RATE // 4:
-        return None
-    model, later = recording[start:][:_CYCLE], recording[start + shortest :][: 2 * _CYCLE - 1]
-    period = shortest + int(np.correlate(later, model).argmax())
-    first, second = recording[start:][:period], recording[start + period :][:period]
-    if first @ second < 0.9 * period * rms(first) * rms(second):
-        return None
-    loop = second + (first - second) * np.linspace(0, 1, period, dtype=np.float32)
-    ending = recording[start + RATE // 4 :][: RATE // 2]
-    decay = np.float32(np.clip(2 * np.log(rms(model) / rms(ending)), 0, 5))
-    held = np.resize(loop, length) * np.exp(-decay * SECONDS[:length])
-    return np.concatenate([recording[: start + period], held])
-
-
-def phrase(
-    recordings: Sequence[Floats],
-    semitones: float,
-    rng: Random,
-    *,
-    centre: float = 0.0,
-    looped: float = 0.3,
-    effects: bool = True,
-) -> Floats:
-    """Whole recordings, or pieces of them as a run of notes.
-
-    The transposition has a mean of `centre` and a spread of `semitones`. `looped` is the chance
-    that the notes are held as a sampler holds them.
-    """
-    samples = np.zeros(LENGTH, np.float32)
-    key, legato = rng.normal(centre, semitones), rng.random() < 0.4
-    pace = log_uniform(rng, 0.15, 1.2) if rng.random() < 0.45 else np.inf
-    sampled = rng.random() < looped
-    vibrato = log_uniform(rng, 0.001, 0.008) if rng.random() < (0.5 if sampled else 0.2) else 0.0
-    at = 0
-    while at < LENGTH - 2000:
-        recording = pick(rng, recordings)
-        length = int(min(pace * RATE * log_uniform(rng, 0.6, 1.7), LENGTH - at))
-        seconds = SECONDS[:length]
-        wobble = np.sin(seconds * rng.uniform(25, 41) + rng.uniform(0, 7))
-        wobble *= np.minimum(2 * seconds, 1)
-        speed = 2 ** ((key + (rng.normal(0, semitones / 2) if at else 0)) / 12)
-        if len(recording) > LENGTH:
-            start = rng.integers(len(recording) - min(int(length * speed), len(recording) - RATE))
-        else:  # a note: often from its attack, but also caught already sounding
-            start = rng.integers(len(recording) // 2) * (rng.random() < (0.4 if legato else 0.15))
-        sound = _looped(rng, recording[start:], length) if sampled else None
-        sound = recording[start:] if sound is None else sound
-        note = _replay(sound, ((1 + wobble * vibrato) * np.float32(speed)).astype(np.float32))
-        if start and at:
-            fade_out(rng, note[::-1])
-        release = fade_out(rng, note)
-        samples[at : at + len(note)] += note * (from_db(rng.normal(0, 2.5)) / rms(recording))
-        rest = (
-            -release if legato or rng.random() < 0.5 else int(RATE * log_uniform(rng, 0.02, 0.35))
-        )
-        at += max(len(note) + rest, _SHORTEST_NOTE)
-    return vary(rng, samples) if effects else samples
+def regardless(sound: Callable[[Random], Floats]) -> Play:
+    """A sound that follows no music."""
+    return lambda rng, _: sound(rng)
 
 
 def _powers(samples: Floats) -> Floats:
-    snapshots = samples[: SNAPSHOTS * SNAPSHOT_SAMPLES].reshape(SNAPSHOTS, -1)
-    powers: Floats = np.einsum("ij,ij->i", snapshots, snapshots) + np.float32(1e-12)
-    return powers
+    snapshots = samples.reshape(*samples.shape[:-1], SNAPSHOTS, SNAPSHOT_SAMPLES)
+    return np.vecdot(snapshots, snapshots) + np.float32(1e-12)
 
 
 def _noise(rng: Random, recordings: Sequence[Floats]) -> Floats:
     """At unit level, but for hum: that is quieter, since it would hide a bass."""
     chance = rng.random()
-    if recordings and chance < 0.6:
+    if recordings and chance < 0.7:
         recording = pick(rng, recordings)
-        samples = np.resize(np.roll(recording, -rng.integers(len(recording))), LENGTH)
+        start = rng.integers(max(len(recording) - LENGTH, len(recording) // 2))
+        samples = np.resize(recording[start:][:LENGTH], LENGTH)
     else:
-        samples = acoustics.hiss(rng) if chance < 0.93 else hum(rng)
-    return samples * np.float32((1 if chance < 0.93 else 0.4) / rms(samples))
+        samples = acoustics.hiss(rng) if chance < 0.94 else hum(rng)
+    return samples * np.float32((1 if chance < 0.94 else 0.4) / rms(samples))
 
 
-def stage(source: Player, rooms: Sequence[Spectrum], rng: Random) -> Scene:
-    dry = source.play(rng)
-    dry = dry / np.float32(rms(dry))
-    if rng.random() < 0.1:
-        dry = acoustics.overdrive(rng, dry)
-    if rng.random() < 0.15:  # an entry after a pause, which teaches an early answer
-        pause = int(rng.integers(RATE))
-        dry = np.pad(dry, (pause, 0))[:LENGTH]
+def _perform(cast: Sequence[Player], rng: Random) -> Floats:
+    """(players, LENGTH), each at its own level. Some come in late, stop early or take turns."""
+    music, parts = invent_music(rng), np.zeros((len(cast), LENGTH), np.float32)
+    turn = int(rng.integers(RATE // 2, 3 * RATE // 2)) * (len(cast) == 2 and rng.random() < 0.15)
+    for index, player in enumerate(cast):
+        dry = player.play(rng, music if rng.random() < _TOGETHER else invent_music(rng))
+        if rng.random() < 0.07:
+            dry = acoustics.overdrive(rng, dry)
+        dry = dry * np.float32(from_db(rng.normal(0, 3.5)) / rms(dry))
+        start = int(rng.integers(5 * RATE // 4)) * (rng.random() < 0.17)
+        end = int(rng.integers(RATE // 2, 3 * RATE // 2)) if rng.random() < 0.1 else LENGTH
+        if turn:
+            start, end = (turn, LENGTH) if index else (0, turn)
+        played = parts[index, start : start + end]
+        played[:] = dry[: len(played)]
+        fade_out(rng, played)
+    return parts
+
+
+def stage(cast: Sequence[Player], rooms: Sequence[Spectrum], rng: Random) -> Scene:
+    parts = _perform(cast, rng)
+    dry = parts.sum(axis=0)
+    if len(cast) > 2 and rng.random() < 0.2:
+        dry = compress(rng, dry)
 
     by_cable = rng.random() < 0.3
     spectrum = transform(dry)
@@ -159,15 +104,16 @@ def stage(source: Player, rooms: Sequence[Spectrum], rng: Random) -> Scene:
 
     noise = np.zeros(LENGTH, np.float32)
     if rng.random() < (0.5 if by_cable else 0.95):
-        below_db = rng.uniform(30, 70) if by_cable else rng.uniform(10, 40)
-        noise = _noise(rng, source.noises) * from_db(-below_db)
-    if rng.random() < 0.15:
+        below_db = rng.uniform(30, 70) if by_cable else rng.uniform(10, 42)
+        noise = _noise(rng, cast[0].noises) * from_db(-below_db)
+    if rng.random() < 0.12:
         edge = acoustics.narrow_band(rng)
         spectrum *= edge
         noise = restore(transform(noise) * edge)
 
     wet = restore(spectrum)
     wet /= rms(wet)
-    samples = (wet + noise)[: SNAPSHOTS * SNAPSHOT_SAMPLES] * from_db(rng.uniform(-55, -15))
-    played = _powers(dry)
-    return Scene(samples, played / played.max(), _powers(wet) / _powers(noise))
+    late = int(rng.integers(LENGTH - _HEARD)) * (rng.random() < 0.65)
+    wet, noise, parts = (each[..., late : late + _HEARD] for each in (wet, noise, parts))
+    samples = (wet + noise) * from_db(rng.uniform(-55, -15))
+    return Scene(samples, _powers(parts).T, _powers(wet) / _powers(noise))

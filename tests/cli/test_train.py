@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from dlsm_live import Classifier
-from dlsm_live.learning.recipes.default import SYNTHESISERS
 from dlsm_live.learning.training import load_base
 from dlsm_live.listening.verdict import Verdict
 from dlsm_live.model.file import load_model
+from dlsm_live.scenes.music import invent_music
+from dlsm_live.scenes.synthesis.band import INSTRUMENTS
 from tests.helpers import PROGRAM, RATE, ROOT, error_line, run_cli, sound, started, write_audio
 
 LONG = 900  # seconds that a training run may take on a loaded machine
@@ -17,7 +18,9 @@ LONG = 900  # seconds that a training run may take on a loaded machine
 
 def played(name, seed, takes=1):
     rng = np.random.default_rng(seed)
-    samples = np.concatenate([SYNTHESISERS[name](rng) for _ in range(takes)])
+    samples = np.concatenate(
+        [dict(INSTRUMENTS)[name](rng, invent_music(rng)) for _ in range(takes)]
+    )
     return 0.5 * samples / abs(samples).max()
 
 
@@ -31,7 +34,7 @@ def verdict(model, samples):
 def data(tmp_path_factory):
     """One long take, many clips in mixed formats, and a broken file."""
     root = tmp_path_factory.mktemp("sounds")
-    write_audio(root / "cor à pistons/take.flac", played("brass", 0, takes=10))
+    write_audio(root / "cor à pistons/take.flac", played("trumpet", 0, takes=10))
     for index, suffix in enumerate([".wav", ".mp3", ".M4A"] * 4):
         write_audio(root / f"guitar/{index}{suffix}", played("guitar", index))
     (root / "guitar/broken.wav").write_text("not audio")
@@ -47,7 +50,7 @@ def trained(data, tmp_path_factory):
 def test_it_learns_new_sounds_and_reports_on_those_held_out(trained):
     path, result = trained
     assert load_model(path).labels == ("cor à pistons", "guitar", "other")
-    for name, label in (("brass", "cor à pistons"), ("guitar", "guitar")):
+    for name, label in (("trumpet", "cor à pistons"), ("guitar", "guitar")):
         assert [verdict(path, played(name, seed)) for seed in range(50, 60)].count(label) >= 8
     assert "broken.wav: is not an audio file" in result.stderr
     assert "Mean recall" in result.stdout
@@ -87,7 +90,7 @@ def test_a_users_model_learns_a_new_class_and_keeps_the_old(trained, tmp_path):
     run_cli(
         "train", tmp_path / "more", "--extend", trained[0], "-o", path, timeout=LONG, check=True
     )
-    for name, label in (("brass", "cor à pistons"), ("guitar", "guitar")):
+    for name, label in (("trumpet", "cor à pistons"), ("guitar", "guitar")):
         assert [verdict(path, played(name, seed)) for seed in range(50, 60)].count(label) >= 8
     a_tone_higher = sound("flute", 3, rate=round(RATE / 1.12))
     assert verdict(path, a_tone_higher) == "flute"

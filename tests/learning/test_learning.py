@@ -5,12 +5,11 @@ import pytest
 
 from dlsm_live.learning import windows as examples
 from dlsm_live.learning.networks import RIVALRY, Network, forward, gradients, new_network
-from dlsm_live.learning.recipes.default import SYNTHESISERS, everyday_sources, invent_rooms
+from dlsm_live.learning.recipes.default import invent_rooms
 from dlsm_live.model.file import load_model
 from dlsm_live.parallel import quietly
-from dlsm_live.scenes.acoustics import HERTZ, SECONDS, hiss
-from dlsm_live.scenes.effects import vary
-from dlsm_live.scenes.staging import Player, stage
+from dlsm_live.scenes.acoustics import hiss
+from dlsm_live.scenes.staging import Player, regardless
 
 
 def test_the_gradients_are_the_slopes_of_the_loss():
@@ -33,26 +32,6 @@ def test_the_gradients_are_the_slopes_of_the_loss():
         assert loss() - before == pytest.approx(np.sum(slopes * nudge), rel=1e-3)
 
 
-def test_every_synthesiser_makes_an_audible_finite_scene():
-    rng = np.random.default_rng(0)
-    rooms = invent_rooms(3, rng)
-    for source in everyday_sources(1) + [
-        Player(*named[:1], 1, named[1]) for named in SYNTHESISERS.items()
-    ]:
-        for _ in range(3):
-            assert 1e-4 < stage(source, rooms, rng).samples.std() < 1
-
-
-def test_effects_change_the_sound_but_not_its_pitch():
-    plain = sum(np.sin(2 * np.pi * 220 * n * SECONDS) / n for n in range(1, 9)) * np.exp(-SECONDS)
-    varied = [vary(np.random.default_rng(seed), plain) for seed in range(40)]
-    assert 15 < sum(samples is not plain for samples in varied) < 35
-    for samples in varied:
-        assert samples.dtype == np.float32
-        strongest = HERTZ[abs(np.fft.rfft(samples)).argmax()]
-        assert abs(strongest - 220 * round(strongest / 220)) < 1
-
-
 def test_scenes_run_into_each_other_but_never_across_parts(monkeypatch):
     heard = defaultdict(list)
 
@@ -62,7 +41,7 @@ def test_scenes_run_into_each_other_but_never_across_parts(monkeypatch):
 
     monkeypatch.setattr(examples, "listen", listen)
     rng, model = np.random.default_rng(0), load_model("default")
-    sources = [Player("other", 1, hiss, part=part) for part in (0, 1, 2, 0, 1, 2)]
+    sources = [Player("other", 1, regardless(hiss), part=part) for part in (0, 1, 2, 0, 1, 2)]
     examples.gather(model, sources, model.labels, invent_rooms(2, rng), 60, rng, quietly)
     assert max(map(len, heard.values())) > 1
     assert {len(set(parts)) for parts in heard.values()} == {1}

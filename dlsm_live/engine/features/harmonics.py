@@ -1,6 +1,13 @@
 """The pitch of a spectrum, and how its first 16 harmonics behave."""
 
-from dlsm_live.engine.features.pitch import PITCHES, Comb, bins_of, strongest_pitch, take_spectrum
+from dlsm_live.engine.features.pitch import (
+    COMB_HARMONICS,
+    PITCHES,
+    Comb,
+    bins_of,
+    strongest_pitch,
+    take_spectrum,
+)
 from dlsm_live.engine.kernels.jit import kernel
 from dlsm_live.engine.kernels.simd import (
     LANE,
@@ -71,8 +78,8 @@ def describe_harmonics(
 ) -> None:
     """Writes its channels at `at`. `frames` locates the three newest spectra, newest first."""
     now, before, earlier = frames
-    take_spectrum(comb, spectra, now, peak)
-    step, strength = strongest_pitch(comb, 0, PITCHES)
+    take_spectrum(comb, spectra, now, peak, 80.0)
+    step, strength = strongest_pitch(comb, 0, PITCHES, COMB_HARMONICS)
     spacing = bins_of(comb, step)
 
     # Each clear harmonic corrects the spacing, which follows a stiff string's stretched series.

@@ -36,7 +36,7 @@ class Comb(NamedTuple):
 
     step_bins: Floats  # where each step of the logarithmic frequency axis lies, in bins
     steps: Integers
-    weights: Floats
+    weights: Floats  # a row for each number of teeth
     ridge: Floats  # the compressed spectrum, its peaks widened to the size of a step
     stepped: Floats  # the same on the logarithmic axis
     taken: Floats  # per pitch, from LANES on: far below zero near those that were set aside
@@ -46,8 +46,9 @@ def plan_comb(bin_hz: float, bins: int) -> Comb:
     step_bins = LOWEST_HZ / bin_hz * 2 ** ((np.arange(_STEPS) - _BELOW) / STEPS_PER_OCTAVE)
     # A tooth on each harmonic and a notch between them, so that noise and rumble cancel out.
     multiples = np.arange(1, 2 * COMB_HARMONICS + 2) / 2
-    teeth = np.where(multiples % 1 == 0, multiples**-0.5, 0)
-    notches = np.convolve(teeth, [0.5, 0, 0.5], "same")
+    lengths = np.arange(COMB_HARMONICS + 1)[:, None]
+    teeth = np.where((multiples % 1 == 0) & (multiples <= lengths), multiples**-0.5, 0)
+    notches = (np.roll(teeth, 1, axis=1) + np.roll(teeth, -1, axis=1)) / 2
     return Comb(
         aligned(step_bins[step_bins < min(bins - 2, 5000 / bin_hz)]),
         np.rint(_BELOW + STEPS_PER_OCTAVE * np.log2(multiples)).astype(np.int32),
@@ -59,14 +60,14 @@ def plan_comb(bin_hz: float, bins: int) -> Comb:
 
 
 @kernel
-def take_spectrum(comb: Comb, spectra: Floats, now: int, peak: float) -> None:
+def take_spectrum(comb: Comb, spectra: Floats, now: int, peak: float, range_db: float) -> None:
     step_bins, _, _, ridge, stepped, taken = comb
     for at in range(0, int(step_bins[-1]) + 2, LANES):
         level = load(spectra, now + at)
         for reach in range(1, (at + 80) // 144 + 1):
             level = larger(level, load(spectra, now + at - reach))
             level = larger(level, load(spectra, now + at + reach))
-        level = clip((level - peak) * (3.0 / 80) + 1.0, 0.0, 1.0)
+        level = clip((level - peak) * (3.0 / range_db) + 1.0, 0.0, 1.0)
         store(ridge, at, level * level * level)
     for step in range(len(step_bins)):
         below = np.uint32(step_bins[step])
@@ -77,14 +78,14 @@ def take_spectrum(comb: Comb, spectra: Floats, now: int, peak: float) -> None:
 
 
 @kernel
-def strongest_pitch(comb: Comb, first: int, end: int) -> tuple[int, float]:
+def strongest_pitch(comb: Comb, first: int, end: int, harmonics: int) -> tuple[int, float]:
     """The best step and its strength. The bounds are multiples of 2 * LANES."""
     _, steps, weights, _, stepped, taken = comb
     best, best_at = splat(-1.0), splat(first)
     for at in range(first, end, 2 * LANES):
         low, high = load(taken, LANES + at), load(taken, 2 * LANES + at)
-        for tooth in range(len(steps)):
-            start, weight = at + steps[tooth], weights[tooth]
+        for tooth in range(2 * harmonics + 1):
+            start, weight = at + steps[tooth], weights[harmonics, tooth]
             low = multiply_add(load(stepped, start), weight, low)
             high = multiply_add(load(stepped, start + LANES), weight, high)
         best_at = where(larger(low, high) >= best, where(low >= high, at, at + LANES), best_at)
@@ -101,7 +102,7 @@ def set_aside(comb: Comb, step: int) -> None:
     store(comb.taken, at, where(distance >= 3.0, load(comb.taken, at), -9.0))
     for tooth in range(1, len(comb.steps), 2):
         at = step + comb.steps[tooth] - LANES // 2
-        store(comb.stepped, at, load(comb.stepped, at) * clip(distance * 0.3 - 0.4, 0.35, 1.0))
+        store(comb.stepped, at, load(comb.stepped, at) * clip(distance * 0.3 - 0.4, 0.5, 1.0))
 
 
 @kernel

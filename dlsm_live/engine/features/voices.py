@@ -34,9 +34,10 @@ from dlsm_live.engine.kernels.simd import (
 )
 from dlsm_live.model.parts import VOICE_CHANNELS, VOICES
 
-# The steps among which each voice is sought. One is kept for the lowest register and one for the
-# highest, so that a chord in the middle cannot take them all.
-_REGISTERS = np.array([(0, PITCHES)] * 3 + [(0, 96), (160, PITCHES), (0, PITCHES)])
+# The steps among which each voice is sought, and the comb's teeth. Some voices are kept for the
+# lowest register and for high, pure tones, so that a chord in the middle cannot take them all.
+_ANY, _LOW, _HIGH = (0, PITCHES, 10), (0, 96, 10), (160, PITCHES, 4)
+_REGISTERS = np.array([_ANY, _ANY, _LOW, _HIGH, _ANY, _HIGH])
 assert len(_REGISTERS) == VOICES
 _SETTLING = 0.15  # per frame: the share of the new spectrum in the settled one
 
@@ -162,9 +163,10 @@ def describe_voices(
 ) -> None:
     """Writes VOICE_CHANNELS values for each voice, from frames that have just been analysed."""
     now, (_, log_peak, log_running) = newest_spectra(long, frame)[0], long.peaks[:3]
-    take_spectrum(long.comb, long.spectra, now, log_peak)
+    take_spectrum(long.comb, long.spectra, now, log_peak, 52.0)
     for voice in range(VOICES):
-        step, strength = strongest_pitch(long.comb, _REGISTERS[voice, 0], _REGISTERS[voice, 1])
+        first, end, teeth = _REGISTERS[voice, 0], _REGISTERS[voice, 1], _REGISTERS[voice, 2]
+        step, strength = strongest_pitch(long.comb, first, end, teeth)
         set_aside(long.comb, step)
         at = voice * VOICE_CHANNELS
         found = _pick(short, long, settled, picked, frame, bins_of(long.comb, step))

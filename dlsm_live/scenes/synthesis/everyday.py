@@ -8,10 +8,12 @@ from dlsm_live.scenes.acoustics import (
     SECONDS,
     Random,
     from_db,
+    high_pass,
     hiss,
     log_uniform,
     low_pass,
     noise,
+    pick,
     rms,
 )
 from dlsm_live.scenes.synthesis.partials import (
@@ -89,7 +91,7 @@ def knocks(rng: Random) -> Floats:
 
 
 def calls(rng: Random) -> Floats:
-    """Birds, animals, sirens and whistles: a pitch that slides."""
+    """Birds and animals: a pitch that slides."""
     semitones = log_uniform(rng, 1, 8) * wander(rng, log_uniform(rng, 0.7, 14), _TIME)
     semitones += 0.2 * rng.random() * wander(rng, 40, _TIME)
     pauses = np.minimum(wander(rng, log_uniform(rng, 1, 10), _TIME) + rng.uniform(-0.3, 2), 0)
@@ -98,6 +100,35 @@ def calls(rng: Random) -> Floats:
     return render(
         rng, _TIME, log_uniform(rng, 90, 4000) * 2 ** (semitones / 12) * NUMBERS, decibels
     )
+
+
+def whistle(rng: Random) -> Floats:
+    """Kettles, brakes and people: a nearly pure tone that drifts, or slides from note to note."""
+    semitones = log_uniform(rng, 0.05, 1) * wander(rng, log_uniform(rng, 0.3, 12), _TIME)
+    semitones += log_uniform(rng, 0.02, 0.3) * wander(rng, 35, _TIME) + rng.normal(0, 0.4) * _TIME
+    decibels = log_uniform(rng, 0.2, 3) * wander(rng, log_uniform(rng, 1, 25), _TIME)
+    lowest = log_uniform(rng, 1100, 4500)
+    if rng.random() < 0.3:
+        turns = wander(rng, rng.uniform(1.5, 4), _TIME)
+        semitones += 3 * turns + 0.45 * np.sin(6 * turns)
+        decibels += 30 * np.minimum(wander(rng, 3, _TIME) + 1, 0)
+        lowest = log_uniform(rng, 800, 2400)
+    elif rng.random() < 0.4:  # a lid or a flap that flutters at its own steady rate
+        semitones += log_uniform(rng, 0.05, 0.8) * np.sin(_TIME * log_uniform(rng, 3, 90))
+    decibels = decibels - (NUMBERS > 1) * rng.uniform(10, 60) - rng.uniform(5, 25) * OCTAVES
+    tone = render(rng, _TIME, lowest * 2 ** (semitones / 12) * NUMBERS, decibels)
+    steam = noise(rng, high_pass(log_uniform(rng, 100, 3000), 1))
+    return tone / np.float32(rms(tone)) + steam * from_db(rng.uniform(-50, -5))
+
+
+def siren(rng: Random) -> Floats:
+    """A wail, a yelp or two tones in turn."""
+    phase = (_TIME / log_uniform(rng, 0.15, 6) + rng.random()) % 1
+    sweep = pick(rng, (phase, abs(2 * phase - 1), np.sin(np.pi * phase), np.round(phase)))
+    hertz = log_uniform(rng, 350, 1000) * 2 ** (sweep * rng.uniform(0.3, 1.2)) * NUMBERS
+    decibels = rng.normal(0, 3, PARTIALS) - rng.uniform(4, 20) * OCTAVES
+    decibels = decibels - (NUMBERS % 2 == 0) * rng.uniform(0, 30) + 10 * bump(hertz, 1500, 0.6)
+    return render(rng, _TIME, hertz, decibels)
 
 
 def talk(rng: Random) -> Floats:
@@ -140,4 +171,4 @@ def gusts(rng: Random) -> Floats:
     return hiss(rng) * swell[1:, 0].astype(np.float32).repeat(STEP)
 
 
-EVERYDAY = (hum, beeps, beeps, knocks, calls, talk, motor, rotor, gusts)
+EVERYDAY = (hum, beeps, beeps, knocks, calls, whistle, siren, talk, motor, rotor, gusts)

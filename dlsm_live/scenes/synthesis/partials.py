@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from dlsm_live.engine.kernels.jit import entry_point
 from dlsm_live.engine.kernels.simd import LANES, load, splat, store, total
 from dlsm_live.model.parts import RATE, Floats
-from dlsm_live.scenes.acoustics import LENGTH, Random, fade_out, from_db, log_uniform
+from dlsm_live.scenes.acoustics import LENGTH, Random, fade_out, from_db
+from dlsm_live.scenes.music import Music, line
 
 PARTIALS = 48
 STEP = 64  # samples between two points of a curve
@@ -75,19 +76,14 @@ def render(rng: Random, time: Curve, hertz: Curve, decibels: Curve) -> Floats:
     return samples
 
 
-def melody(rng: Random, note: Note, lowest: int, highest: int, *, chords: bool = False) -> Floats:
-    """Long notes, or a run with or without rests, between two MIDI numbers."""
+def melody(
+    rng: Random, music: Music, note: Note, lowest: int, highest: int, chords: float = 0.0
+) -> Floats:
+    """The music, between two MIDI numbers."""
     samples = np.zeros(LENGTH, np.float32)
-    pace = log_uniform(rng, 0.15, 1.2) if rng.random() < 0.5 else rng.uniform(2, 4)
-    pitch, legato, at = int(rng.integers(lowest, highest + 1)), rng.random() < 0.6, 0
-    while at < LENGTH - 2000:
-        time = timeline(min(pace * log_uniform(rng, 0.6, 1.7), (LENGTH - at - STEP) / RATE))
-        hertz = 440 * 2 ** ((pitch - 69 + rng.normal(0, 0.1)) / 12)
-        sound = note(hertz, time)
-        if chords and rng.random() < 0.6:
-            sound += note(hertz * 2 ** (int(rng.choice([4, 5, 7, 10, 12, 15, 16])) / 12), time)
-        release = fade_out(rng, sound)
-        samples[at : at + len(sound)] += sound * from_db(rng.normal(0, 2))
-        at += len(sound) + (-release if legato else int(RATE * log_uniform(rng, 0.02, 0.3)))
-        pitch = int(np.clip(pitch + rng.integers(-5, 6), lowest, highest))
+    for start, length, pitch, _ in line(rng, music, lowest, highest, chords):
+        time = timeline(min(length + 700, LENGTH - start - STEP) / RATE)
+        sound = note(440 * 2 ** ((pitch - 69) / 12), time)
+        fade_out(rng, sound)
+        samples[start : start + len(sound)] += sound * from_db(rng.normal(0, 2))
     return samples

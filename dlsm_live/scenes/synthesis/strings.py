@@ -5,7 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from dlsm_live.model.parts import Floats
-from dlsm_live.scenes.acoustics import SECONDS, Random, from_db, log_uniform, low_pass, noise, rms
+from dlsm_live.scenes.acoustics import (
+    COARSE_HERTZ,
+    SECONDS,
+    Random,
+    from_db,
+    log_uniform,
+    low_pass,
+    noise,
+    rms,
+)
+from dlsm_live.scenes.music import Music
 from dlsm_live.scenes.synthesis.partials import (
     NUMBERS,
     OCTAVES,
@@ -28,7 +38,7 @@ class Strings(NamedTuple):
     beating_db: Range = (0.05, 1.5)
     unevenness: float = 0.25  # of the partials' decays
     fretted: bool = True
-    chord_chance: float = 0.15
+    chord_chance: float = 0.0
 
 
 BASS = Strings((23, 67), (250, 5000), (2, 9), (1.5, 18), (3, 60))
@@ -36,8 +46,8 @@ BASS = Strings((23, 67), (250, 5000), (2, 9), (1.5, 18), (3, 60))
 SAMPLED_BASS = Strings(
     (28, 69), (400, 4000), (1, 9), (1, 14), (0.02, 6), (1e-9, 1e-6), (0.001, 0.05), 0.01, True, 0
 )
-GUITAR = Strings((45, 88), (2000, 7000), (3, 8), (5, 25), (1, 8), (3e-6, 6e-5), chord_chance=0.5)
-PIANO = GUITAR._replace(midi=(36, 100), stiffness=(5e-5, 5e-4), beating_db=(1.5, 4), fretted=False)
+GUITAR = Strings((40, 84), (2000, 7000), (3, 8), (5, 25), (1, 8), (3e-6, 6e-5), chord_chance=0.4)
+PIANO = GUITAR._replace(midi=(30, 96), stiffness=(5e-5, 5e-4), beating_db=(1.5, 4), fretted=False)
 
 
 def _comb(position: float) -> Curve:
@@ -45,12 +55,14 @@ def _comb(position: float) -> Curve:
     return 20 * np.log10(abs(np.sin(np.pi * NUMBERS * min(position, 0.48))) + 0.09)
 
 
-def play_strings(strings: Strings, rng: Random) -> Floats:
+def play_strings(strings: Strings, rng: Random, music: Music) -> Floats:
     pluck, pickup = rng.uniform(0.08, 0.3), rng.uniform(0.05, 0.22)
     corner, tilt = log_uniform(rng, *strings.corner_hz), rng.uniform(*strings.tilt_db)
     decay, treble = log_uniform(rng, *strings.decay_db), log_uniform(rng, *strings.treble_decay_db)
     stiffness, beating = log_uniform(rng, *strings.stiffness), log_uniform(rng, *strings.beating_db)
-    click = noise(rng, low_pass(log_uniform(rng, 300, 5000), 2)) * from_db(rng.uniform(-35, -3))
+    click = noise(rng, low_pass(log_uniform(rng, 300, 5000), 2, COARSE_HERTZ)) * from_db(
+        rng.uniform(-35, -3)
+    )
     lowest_hz = 440 * 2 ** ((strings.midi[0] - 64) / 12)
 
     def note(pitch: float, time: Curve) -> Floats:
@@ -77,4 +89,4 @@ def play_strings(strings: Strings, rng: Random) -> Floats:
         knock = click[: len(tone)] * np.exp(-SECONDS[: len(tone)] / log_uniform(rng, 0.004, 0.05))
         return (tone / rms(tone[:2000]) + knock).astype(np.float32)
 
-    return melody(rng, note, *strings.midi, chords=rng.random() < strings.chord_chance)
+    return melody(rng, music, note, *strings.midi, strings.chord_chance)

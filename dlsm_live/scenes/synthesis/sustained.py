@@ -1,13 +1,14 @@
 """Instruments that are blown, bowed or sung."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from dlsm_live.model.parts import Floats
 from dlsm_live.scenes.acoustics import (
-    HERTZ,
+    COARSE_HERTZ,
     SECONDS,
     Random,
     from_db,
@@ -16,6 +17,7 @@ from dlsm_live.scenes.acoustics import (
     noise,
     rms,
 )
+from dlsm_live.scenes.music import Music
 from dlsm_live.scenes.synthesis.partials import (
     NUMBERS,
     OCTAVES,
@@ -80,8 +82,8 @@ def _formants(rng: Random, *bands: Range) -> Callable[[Curve], Curve]:
     return lambda hertz: np.sum([gain * bump(hertz, at, wide) for at, wide, gain in peaks], axis=0)
 
 
-def _reed(rng: Random) -> Timbre:
-    formants, corner = _formants(rng, (500, 1400), (1800, 3500)), log_uniform(rng, 1500, 3300)
+def _reed(first: Range, second: Range, cutoff: Range, rng: Random) -> Timbre:
+    formants, corner = _formants(rng, first, second), log_uniform(rng, *cutoff)
     return lambda pitch, _: (
         rng.normal(0, 3, PARTIALS)
         + formants(pitch * NUMBERS)
@@ -90,9 +92,9 @@ def _reed(rng: Random) -> Timbre:
     )
 
 
-def _brass(rng: Random) -> Timbre:
+def _brass(bell_hz: Range, rng: Random) -> Timbre:
     force = rng.random()
-    bell = log_uniform(rng, 500, 1400) * (0.6 + 0.7 * force)
+    bell = log_uniform(rng, *bell_hz) * (0.6 + 0.7 * force)
 
     def levels(pitch: float, _: Curve) -> Curve:
         distance = np.log2(pitch * NUMBERS / max(bell, 1.8 * pitch))
@@ -101,8 +103,8 @@ def _brass(rng: Random) -> Timbre:
     return levels
 
 
-def _bowed(rng: Random) -> Timbre:
-    body, bridge = rng.normal(0, 5, 400), log_uniform(rng, 1800, 3700)
+def _bowed(bridge_hz: Range, rng: Random) -> Timbre:
+    body, bridge = rng.normal(0, 5, 400), log_uniform(rng, *bridge_hz)
     return lambda _, hertz: (
         np.interp(np.log2(hertz) * 25, np.arange(len(body)), body)
         - 6 * OCTAVES
@@ -138,13 +140,24 @@ SAMPLED_FLUTE = FLUTE._replace(
     brightening=(0, 0.6),
 )
 CLARINET = Family((50, 90), _clarinet, 0.1, (3, 15))
-REED = Family((46, 90), _reed, 0.45, (3, 15))
-BRASS = Family((40, 82), _brass, 0.25, (3, 15))
-BOWED = Family((38, 93), _bowed, 0.75, (8, 30), shimmer_db=(0.2, 1.0))
+OBOE = Family((58, 89), partial(_reed, (1000, 1400), (2600, 3400), (1500, 3300)), 0.7, (4, 16))
+BASSOON = Family((34, 70), partial(_reed, (420, 560), (1000, 1300), (500, 1300)), 0.4, (3, 12))
+SAXOPHONE = Family(
+    (44, 84),
+    partial(_reed, (450, 950), (1500, 2800), (1500, 4000)),
+    0.45,
+    (5, 25),
+    breath_db=(-48, -26),
+)
+TRUMPET = Family((54, 83), partial(_brass, (1100, 1700)), 0.3, (3, 15))
+TROMBONE = Family((40, 71), partial(_brass, (520, 750)), 0.15, (3, 15))
+HORN = Family((41, 76), partial(_brass, (300, 450)), 0.05, (3, 8))
+VIOLIN = Family((55, 96), partial(_bowed, (2200, 3700)), 0.8, (8, 30), shimmer_db=(0.2, 1.0))
+CELLO = VIOLIN._replace(midi=(36, 72), invent_timbre=partial(_bowed, (1100, 2200)))
 VOICE = Family((43, 79), _voice, 0.8, (15, 70), jitter_cents=(5, 20), shimmer_db=(0.2, 1.0))
 
 
-def play_sustained(family: Family, rng: Random) -> Floats:
+def play_sustained(family: Family, rng: Random, music: Music) -> Floats:
     timbre, vibrato_hz = family.invent_timbre(rng), rng.uniform(4, 6.5)
     has_vibrato = rng.random() < family.vibrato_chance
     depth = has_vibrato * rng.uniform(*family.vibrato_cents)
@@ -172,12 +185,17 @@ def play_sustained(family: Family, rng: Random) -> Floats:
         tone = render(rng, time, hertz, decibels)
 
         # Breath rings in the bore's resonances, which for an overblown note also lie halfway.
-        turn = HERTZ * np.float32(np.pi / pitch)
+        turn = COARSE_HERTZ * np.float32(np.pi / pitch)
         bore = 1 + rng.uniform(0, 5) / (1 + np.square(8 * np.sin(turn)))
         bore += (pitch > 560) * rng.uniform(0, 3) / (1 + np.square(10 * np.cos(turn)))
-        air = noise(rng, bore * high_pass(0.6 * pitch, 2) / (1 + np.square(HERTZ / breath_corner)))
+        air = noise(
+            rng,
+            bore
+            * high_pass(0.6 * pitch, 2, COARSE_HERTZ)
+            / (1 + np.square(COARSE_HERTZ / breath_corner)),
+        )
         seconds = SECONDS[: len(tone)]
         strength = (breath + chiff * np.exp(-seconds / 0.04)) * np.minimum(seconds / 0.01, 1)
         return (tone / rms(tone) + air[: len(tone)] * strength).astype(np.float32)
 
-    return melody(rng, note, *family.midi)
+    return melody(rng, music, note, *family.midi)
