@@ -2,7 +2,7 @@
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from dlsm_live.model.events import EventSpec
 from dlsm_live.model.parts import (
@@ -19,12 +19,12 @@ from pretraining.corpus import CLASSES, LABELS
 from pretraining.front_end import FRONT_END, fed_liquids
 from pretraining.library import CHANNEL_STEPS
 from pretraining.network import (
-    DRIVE_GAIN,
     HEAD_SIZES,
     LIQUIDS,
     MEAN_TICKS,
     NEURONS,
     RATE_GAIN,
+    VOICE_UNITS,
     Network,
 )
 
@@ -39,22 +39,27 @@ def _layer(weights: Tensor, bias: Tensor) -> Layer:
     return Layer.rounded(_values(weights), _values(bias))
 
 
-def _first_layer(linear: nn.Linear, centre: Tensor, gain: Tensor) -> Layer:
+def _first_layer(weights: Tensor, bias: Tensor, centre: Tensor, gain: Tensor) -> Layer:
     """It takes the channels as they are."""
-    weights = linear.weight * gain
-    return _layer(weights.T[None] * CHANNEL_STEPS, (linear.bias - weights @ centre)[None])
+    weights = weights * gain
+    return _layer(weights.T[None] * CHANNEL_STEPS, (bias - weights @ centre)[None])
 
 
 def _feed(network: Network) -> Feed:
     centre, gain = (each.tensor_split([WHOLE_CHANNELS]) for each in (network.centre, network.gain))
-    drive = (network.drive.weight * network.hears).view(LIQUIDS, NEURONS, -1).mT
+    factor, bias = (each.tensor_split([VOICE_UNITS]) for each in network.code.folded())
+    drive_factor, drive_bias = network.current.folded()
+    drive = network.drive.weight * network.hears * drive_factor[:, None]
     fade = network.slow_fade()
     synapses = network.synapses.stacked()[0] * (1 - fade[:, None]) / MEAN_TICKS
     return Feed(
-        _first_layer(network.voice_in, centre[1], gain[1]),
-        _layer(network.voice_out.weight.T[None], network.voice_out.bias[None]),
-        _first_layer(network.whole, centre[0], gain[0]),
-        _layer(drive * DRIVE_GAIN, network.drive.bias.view(LIQUIDS, NEURONS) * DRIVE_GAIN),
+        _first_layer(network.voice_in.weight, network.voice_in.bias, centre[1], gain[1]),
+        _layer(network.voice_out.weight.T[None] * factor[0], bias[0][None]),
+        _first_layer(network.whole.weight * factor[1][:, None], bias[1], centre[0], gain[0]),
+        _layer(
+            drive.view(LIQUIDS, NEURONS, -1).mT,
+            drive_bias.view(LIQUIDS, NEURONS) + network.lost()[:, 0],
+        ),
         _layer(synapses, 0 * fade),
         _values(fade),
     )

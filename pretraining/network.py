@@ -27,7 +27,8 @@ VOICE_UNITS, WHOLE_UNITS = 128, 64
 FRAME_TICKS = np.diff([-1, *FRAME_ENDS]).tolist()
 MEAN_TICKS = SNAPSHOT_TICKS / VOICE_FRAMES
 RATE_GAIN = 4.0  # brings spike rates to about unit size
-DRIVE_GAIN = 0.25
+_CURRENT = 0.3  # its spread at first, as a share of the threshold
+_HEARD = 0.5  # the share of the feed's units that each liquid hears
 _ONLY_VOICES = 3  # liquids that do not hear the whole sound, so that they err otherwise
 _MEMORY_TICKS = (24, 120)  # of the membranes
 _SLOW_FRAMES = (1.0, 12.0)  # of the synapses, at first
@@ -73,6 +74,29 @@ class PerLiquid(nn.Module):
         )
 
 
+class Standardised(nn.BatchNorm1d):
+    """Keeps every unit in play while it learns. Its gain stays positive, and it ends up in a layer."""
+
+    def __init__(self, units: int, gain: float, offset: float) -> None:
+        super().__init__(units, momentum=0.02, affine=False)
+        self.log_gain = nn.Parameter(torch.full((units,), gain).log())
+        self.offset = nn.Parameter(torch.full((units,), offset))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        gain, rows = self.log_gain.exp(), inputs.flatten(0, -2)
+        statistics = self.running_mean, self.running_var
+        rows = functional.batch_norm(
+            rows, *statistics, gain, gain * self.offset, self.training, 0.02
+        )
+        return rows.view(inputs.shape)
+
+    def folded(self) -> tuple[Tensor, Tensor]:
+        """The factor and the bias that do the same."""
+        gain = self.log_gain.exp()
+        factor = gain * (self.running_var + self.eps).rsqrt()
+        return factor, gain * self.offset - factor * self.running_mean
+
+
 def _spread_over(low: float, high: float) -> Tensor:
     """Each liquid has a time scale of its own, and its neurons lie around that."""
     place = (torch.linspace(0, 1, LIQUIDS)[:, None] + torch.rand(LIQUIDS, NEURONS)) / 2
@@ -91,21 +115,26 @@ class Network(nn.Module):
         super().__init__()
         self.liquids, self.noise = liquids, noise or Noise()
         self.voice_in = nn.Linear(VOICE_CHANNELS, VOICE_UNITS)
-        self.voice_out = nn.Linear(VOICE_UNITS, VOICE_UNITS)
-        self.whole = nn.Linear(WHOLE_CHANNELS, WHOLE_UNITS)
-        self.drive = nn.Linear(VOICE_UNITS + WHOLE_UNITS, LIQUIDS * NEURONS)
+        self.voice_out = nn.Linear(VOICE_UNITS, VOICE_UNITS, bias=False)
+        self.whole = nn.Linear(WHOLE_CHANNELS, WHOLE_UNITS, bias=False)
+        self.code = Standardised(VOICE_UNITS + WHOLE_UNITS, 1.0, 0.0)
+        self.drive = nn.Linear(VOICE_UNITS + WHOLE_UNITS, LIQUIDS * NEURONS, bias=False)
+        self.current = Standardised(LIQUIDS * NEURONS, _CURRENT, 0.2)
         self.synapses = PerLiquid(NEURONS, NEURONS, 0.3)
         self.fade = nn.Parameter(torch.exp(-1 / _spread_over(*_SLOW_FRAMES)).logit().flatten())
         self.hidden, self.context = PerLiquid(NEURONS, UNITS), PerLiquid(3 * UNITS, UNITS)
         self.output = PerLiquid(UNITS, sum(HEAD_SIZES), 0.3)
         self.kind = nn.Linear(LIQUIDS * NEURONS, kinds)
         with torch.no_grad():
-            self.drive.bias += 0.4
             self.output.stacked()[1][:, HEAD_SIZES[0] : sum(HEAD_SIZES[:2])] = -2.2
         self.register_buffer("centre", torch.zeros(WHOLE_CHANNELS + VOICE_CHANNELS))
         self.register_buffer("gain", torch.ones(WHOLE_CHANNELS + VOICE_CHANNELS))
         self.register_buffer("leak", torch.exp(-1 / _spread_over(*_MEMORY_TICKS)))
         self.register_buffer("hears", torch.ones_like(self.drive.weight))
+        self.hears *= (
+            torch.rand(LIQUIDS, 1, self.hears.shape[1]).expand(-1, NEURONS, -1).flatten(0, 1)
+            < _HEARD
+        )
         self.hears[-_ONLY_VOICES * NEURONS :, VOICE_UNITS:] = 0
 
     def standardise(self, channels: Tensor) -> None:
@@ -117,7 +146,7 @@ class Network(nn.Module):
     def slow_fade(self) -> Tensor:
         return self.fade.sigmoid().view(LIQUIDS, NEURONS) * _LONGEST_FADE
 
-    def _lost(self) -> Tensor:
+    def lost(self) -> Tensor:
         """The current that the leak takes from a neuron that fires steadily."""
         return (1 - self.leak[:, None]) / 2
 
@@ -139,12 +168,11 @@ class Network(nn.Module):
         )
         voices = self.voice_out(self.voice_in(voices).relu_()).permute(0, 3, 1, 2)
         strongest = functional.max_pool2d(voices, (1, VOICES)).permute(0, 2, 3, 1).flatten(2)
-        whole = self.whole(whole[:, :, 0]) * self._kept(self.noise.whole, scenes, 1, 1).to(kind)
-        code = torch.cat([strongest, whole], -1).relu_()
-        code = code * self._kept(self.noise.units, scenes, 1, code.shape[-1]).to(kind)
-        weight, bias = self.drive.weight * self.hears * DRIVE_GAIN, self.drive.bias * DRIVE_GAIN
-        bias = bias - self._lost().flatten()
-        currents = functional.linear(code.transpose(0, 1).contiguous(), weight, bias)
+        code = self.code(torch.cat([strongest, self.whole(whole[:, :, 0])], -1)).relu_()
+        kept = self._kept(self.noise.units, scenes, 1, code.shape[-1])
+        kept[..., VOICE_UNITS:] *= self._kept(self.noise.whole, scenes, 1, 1)
+        code = (code * kept.to(kind)).transpose(0, 1).contiguous()
+        currents = self.current(functional.linear(code, self.drive.weight * self.hears))
         return currents.unflatten(-1, (LIQUIDS, NEURONS)).transpose(1, 2).contiguous()
 
     @torch.no_grad()
@@ -162,7 +190,7 @@ class Network(nn.Module):
         """The rates summed over each snapshot, and the synapses' current at the end."""
         kind = torch.float32 if spiking else currents.dtype
         fade, level, rates = self.slow_fade()[:, None], torch.zeros(slow.shape), []
-        synapses, lost = (self.synapses.stacked()[0] * (1 - fade)).to(kind), self._lost()
+        synapses, lost = (self.synapses.stacked()[0] * (1 - fade)).to(kind), self.lost()
         fade, slow = fade.expand_as(slow).to(kind).contiguous(), slow.to(kind)
         for frame, current in enumerate(currents):
             rate = functional.hardtanh(current := current + slow, 0, 1)
