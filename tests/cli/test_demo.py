@@ -9,7 +9,17 @@ from pathlib import Path
 import pytest
 
 from dlsm_live.demo import CLIP
-from tests.helpers import DEADLINE, PROGRAM, error_line, run_cli, started
+from tests.helpers import (
+    DEADLINE,
+    PROGRAM,
+    error_line,
+    read_audio,
+    run_cli,
+    started,
+    wait_until,
+    write_audio,
+)
+from tests.tools.hubs import fetch
 
 
 def test_the_demo_hears_flute_then_bass_without_portaudio_or_the_default_port(tmp_path):
@@ -39,3 +49,22 @@ def test_listen_takes_its_daemon_with_it(stop):
         listen.send_signal(stop)
         assert listen.wait(DEADLINE) == 0
     assert not Path(f"/proc/{daemon}").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["demo", "listen"])
+def test_web_serves_the_page_with_clips_and_takes_its_hub_with_it(name, tmp_path):
+    own = ["--input", tmp_path / "long.wav", "--clips", tmp_path / "clips"]
+    write_audio(tmp_path / "long.wav", read_audio(CLIP), repeat=12)
+    command = [*PROGRAM, name, "--web", "--http", "127.0.0.1:0", *(own if name == "listen" else [])]
+    state = os.environ | {"STATE_DIRECTORY": str(tmp_path)}
+    with started(command, stdout=subprocess.DEVNULL, env=state) as program:
+        url = program.stderr.readline().split()[-1]
+        clip = wait_until(lambda: json.loads(fetch(f"{url}api/clips")[1])["clips"])[-1]
+        assert clip["label"] == "flute"
+        assert fetch(f"{url}api/clips/{clip['name']}")[1].startswith(b"RIFF")
+        children = subprocess.check_output(["pgrep", "-P", str(program.pid)], text=True).split()
+        program.terminate()
+        assert (program.wait(DEADLINE), program.stderr.read()) == (0, "")
+    assert [Path(f"/proc/{child}").exists() for child in children] == [False, False]
+    assert (tmp_path / "history.sqlite").exists() == (name == "listen")

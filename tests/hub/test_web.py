@@ -81,11 +81,11 @@ def test_marked_clips_are_what_train_reads_and_outlive_the_daemons_copy(served):
 
     def marked():
         dataset = read_dataset(clips / "marked", ["bass", "flute", "other"])
-        return {recording.path.name: recording.label for recording in dataset.recordings}
+        assert not dataset.left_out
+        return {recording.source.name: recording.label for recording in dataset.recordings}
 
-    assert [mark("one.wav", "bass"), mark("one.wav", "other"), mark("two.wav", " Tin  pot")] == [
-        200
-    ] * 3
+    for name, label in (("one.wav", "bass"), ("one.wav", "other"), ("two.wav", " Tin  pot")):
+        assert mark(name, label) == 200
     assert {mark("two.wav", bad) for bad in ("../up", "..", "a/b", "", "silence", 3)} == {400}
     assert marked() == {"one.wav": "other", "two.wav": "Tin pot"}
     listing = running.json("api/clips?marked=true")

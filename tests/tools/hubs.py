@@ -18,6 +18,7 @@ from pathlib import Path
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 from pythonosc.osc_message import OscMessage
+from pythonosc.osc_message_builder import build_msg
 
 from dlsm_live.hub.history.reading import read_history
 from dlsm_live.hub.settings import SERVING
@@ -36,6 +37,19 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def fetch(url, body=None, **headers):
+    """The status and the bytes of the answer. With a body it is a PUT."""
+    data, method = (None, "GET") if body is None else (json.dumps(body).encode(), "PUT")
+    headers = {name.replace("_", "-"): value for name, value in headers.items()}
+    request = urllib.request.Request(url, data, headers, method=method)
+    try:
+        answer = _direct.open(request, timeout=DEADLINE)
+    except urllib.error.HTTPError as refusal:
+        answer = refusal
+    with answer:
+        return answer.status, answer.read()
+
+
 class RunningHub:
     def __init__(self, process, log_file, history):
         self.process, self._log_file, self.history = process, log_file, history
@@ -48,21 +62,18 @@ class RunningHub:
         return os.pread(self._log_file.fileno(), 1 << 20, 0).decode()
 
     def request(self, path, body=None, **headers):
-        """The status and the bytes of the answer. With a body it is a PUT."""
-        data, method = (None, "GET") if body is None else (json.dumps(body).encode(), "PUT")
-        headers = {name.replace("_", "-"): value for name, value in headers.items()}
-        request = urllib.request.Request(self.url + path, data, headers, method=method)
-        try:
-            answer = _direct.open(request, timeout=DEADLINE)
-        except urllib.error.HTTPError as refusal:
-            answer = refusal
-        with answer:
-            return answer.status, answer.read()
+        return fetch(self.url + path, body, **headers)
 
     def json(self, path):
         code, body = self.request(path)
         assert code == 200, body
         return json.loads(body)
+
+    def playing(self):
+        """For each source, as a page that is opened now would be told."""
+        with _direct.open(self.url + "api/live", timeout=DEADLINE) as stream:
+            frame = json.loads(stream.readline().removeprefix(b"data: "))
+        return {each["name"]: each["facts"]["playing"] for each in frame["sources"]}
 
     def events(self):
         with read_history(self.history) as history:
@@ -114,6 +125,9 @@ class Player:
         scores = dict.fromkeys(self.labels, 0.0)
         self.send(decision, Snapshot, presence=presence, scores=scores, level_db=level_db)
 
+    def is_playing(self, label):
+        return label in self._open
+
     def start(self, label):
         with self._lock:
             self._open[label] = f"{self._run}-{next(self._numbers)}"
@@ -158,6 +172,12 @@ class Lights:
 
     def __exit__(self, *_):
         self.socket.close()
+
+    def await_packet(self, address, value):
+        """Returns the moment that it comes, and forgets all before it."""
+        wanted = build_msg(address, [value]).dgram
+        while self.socket.recv(65536) != wanted:
+            pass
 
     @property
     def state(self):

@@ -60,6 +60,7 @@ class Past:
     def _day(self, wanted: str | None, day: date) -> dict[str, Any]:
         within = days.bounds(day)
         sunday = day + (6 - day.weekday()) * ONE_DAY
+        last = min(sunday, max(day, date.today()))
         with read_history(self._path) as history:
             sources = {source.name: source for source in history.sources()}
             if not sources:
@@ -78,7 +79,7 @@ class Past:
                 "hours": list(_hours(*within)),
                 "listening": history.listening(source.name, within),
                 "timeline": list(history.timeline(source.name, within, _UNSEEN_SECONDS).items()),
-                "days": [_sum([each]) for each in daily[-7:]],
+                "days": [_sum([each]) for each in daily if 0 <= (last - each.day).days < 7],
                 "weeks": [_sum(week) for week in batched(daily, 7, strict=True)],
                 "events": [
                     [f"{days.local(event.start):%H:%M:%S}", event.label, event.duration]

@@ -20,7 +20,7 @@ import { timeline } from "./timeline.js";
  * @property {[number, number][]} hours When each begins, and what the hub's clock then shows.
  * @property {Span[]} listening
  * @property {[string, Span[]][]} timeline
- * @property {Sum[]} days From Monday.
+ * @property {Sum[]} days Seven, with the day among them.
  * @property {Sum[]} weeks
  * @property {[string, string, number][]} events The newest: clock time, class and seconds.
  */
@@ -91,7 +91,7 @@ function dayCard(past) {
   const [{ listened, events, seconds }] = past.days.filter(({ day }) => day === past.day);
   const title = dateIn(past.day, { weekday: "long", day: "numeric", month: "long" });
   const count = events === 1 ? "1 event" : `${events.toLocaleString()} events`;
-  const summary = listened ? `listened for ${lasting(listened)}` : "not listening";
+  const summary = listened ? `listened ${lasting(listened)}` : "not listening";
   const toggle = () => {
     isZoomed = !isZoomed;
     draw(past);
@@ -103,12 +103,7 @@ function dayCard(past) {
     make(
       "div",
       { class: "heading" },
-      make(
-        "div",
-        {},
-        make("h2", {}, title),
-        make("p", { class: "soft" }, `${past.source} · ${count} · ${summary}`),
-      ),
+      make("div", {}, make("h2", {}, title), make("p", { class: "soft" }, `${count} · ${summary}`)),
       seconds.length > 0 && zoom,
     ),
     timeline(past, seconds, isZoomed),
@@ -129,10 +124,9 @@ function dayCard(past) {
  */
 function sumsCard(past, title, sums, form) {
   const total = (/** @type {Sum} */ sum) => sum.seconds.reduce((all, [, some]) => all + some, 0);
-  const begun = sums.filter(({ day }) => day <= past.today);
   const most = Math.max(...sums.map(total), 1);
   const current = sums.findLast(({ day }) => day <= past.day);
-  const rows = begun.map((sum, index) => {
+  const rows = sums.map((sum, index) => {
     const isDeaf = !sum.listened && !sum.seconds.length;
     const parts = sum.seconds.map(([label, seconds]) =>
       make("span", {

@@ -52,6 +52,10 @@ function inWords({ endpoints, outputs }) {
 }
 
 addEventListener("hashchange", route);
+addEventListener("click", ({ target }) => {
+  // A link to the view that is open fetches it anew.
+  if (target instanceof Element && target.closest("a")?.href === location.href) route();
+});
 route();
 follow(
   (frame, isFirst) => {

@@ -121,6 +121,7 @@ export class Minute {
     );
     const axis = make("div", { class: "axis", "aria-hidden": "true" }, ...marks);
     const rows = this.#lanes.flatMap(({ name, figure }) => [name, figure]);
+    this.element.style.setProperty("--rows", String(shown.length));
     this.element.classList.toggle("few", shown.length <= FEW_LANES);
     fill(this.element, ...(shown.length ? [...rows, axis, this.#canvas] : []));
   }

@@ -79,7 +79,7 @@ class Card {
     this.#meter.ariaValueNow = String(Math.round(Math.max(level, FLOOR_DB)));
     this.#decibels.textContent = this.#levelDb === null ? "" : `${Math.round(level)} dBFS`;
     const nothing = this.#playing.querySelector(".nothing");
-    if (nothing) nothing.textContent = isGated ? "Quiet" : "Nothing it knows";
+    if (nothing) nothing.textContent = isGated ? "Quiet" : "No known sound";
     this.#minute.draw(now, this.#facts.playing);
     this.#unfold.hidden = !this.#minute.canFold;
     this.#unfold.textContent = this.#minute.isFolded

@@ -52,7 +52,7 @@ export function timeline(past, totals, isZoomed) {
   ]);
   return make(
     "div",
-    { class: "lanes timeline" },
+    { class: "lanes timeline", "--rows": totals.length || 1 },
     ...(rows.length ? rows : [strip(null)]),
     make("div", { class: "axis", "aria-hidden": "true" }, ...marks),
   );
