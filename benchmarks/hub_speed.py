@@ -4,6 +4,7 @@ The daemons are sockets that send what real ones with 17 classes would.
 """
 
 import random
+import re
 import socket
 import time
 from collections.abc import Iterator
@@ -81,9 +82,12 @@ def many_sources(folder: Path, count: int = 200) -> Rows:
         port, lights = free_port(), stack.enter_context(Lights())
         stack.enter_context(mosquitto(folder, port))
         endpoints = [daemon.endpoint for daemon in daemons]
-        everything = ["--osc", lights.address, "--mqtt", f"mqtt://127.0.0.1:{port}"]
-        # The second run is long enough to fill the page's last minute.
-        for words, outputs, seconds in (("history, page", [], 12), ("all outputs", everything, 62)):
+        mqtt = ["--mqtt", f"mqtt://127.0.0.1:{port}"]
+        for words, outputs, seconds in (
+            ("history and page", [], 8),
+            ("and MQTT", mqtt, 58),  # Long enough to fill the page's last minute.
+            ("and OSC too", [*mqtt, "--osc", lights.address], 8),
+        ):
             with hub(folder, *endpoints, *outputs) as running:
                 for daemon in daemons:
                     daemon.await_hub()
@@ -94,7 +98,7 @@ def many_sources(folder: Path, count: int = 200) -> Rows:
                     began, used = time.monotonic(), _cpu_seconds(running.process.pid)
                     _play(daemons, page, seconds)
                     share = (_cpu_seconds(running.process.pid) - used) / (time.monotonic() - began)
-                assert "quiet" not in running.log, running.log
+                assert not re.search("quiet|behind", running.log), "this machine is too busy"
                 cost = f"{share:.0%} of a core, {_peak_megabytes(running.process.pid):.0f} MB"
                 yield f"{count} sources: {words}", cost
 

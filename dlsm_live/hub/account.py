@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
-from dlsm_live.hub.source import Opening, Output, Passage, Source, log
+from dlsm_live.hub.source import MADE_UP, Opening, Output, Passage, Source, log
 from dlsm_live.model.labels import MOST_CLASSES, OTHER
 from dlsm_live.stream.messages import Event, Message, Snapshot, Status
 
@@ -115,7 +115,7 @@ class Account:
             start=opening.time if opening and opening.seen else event.time - event.duration,
             duration=event.duration,
             run=event.run,
-            id=event.id or f"{event.run}-{label}-{event.time}",
+            id=event.id or f"{MADE_UP}{event.run}-{label}-{event.time}",
             clip=event.clip,
         )
         self._tell(lambda output: output.ended(passage))
@@ -150,7 +150,7 @@ class Account:
                 start=opening.time,
                 duration=round(min(max(source.offset - opening.offset, 0.0), _LONGEST_SECONDS), 6),
                 run=source.run,
-                id=opening.id or f"{source.run}-{label}-{opening.time}",
+                id=opening.id or f"{MADE_UP}{source.run}-{label}-{opening.time}",
                 cut=True,
             )
             self._tell(lambda output: output.ended(passage))  # noqa: B023 (called at once)

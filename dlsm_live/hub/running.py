@@ -11,6 +11,7 @@ from pathlib import Path
 
 from dlsm_live.errors import DlsmError
 from dlsm_live.hub.account import Account
+from dlsm_live.hub.following import follow
 from dlsm_live.hub.history.reading import read_history
 from dlsm_live.hub.history.recorder import Recorder
 from dlsm_live.hub.metrics import Metrics
@@ -24,7 +25,6 @@ lazy from dlsm_live.hub.mqtt import Mqtt
 lazy from dlsm_live.hub.osc import Osc
 
 _TOPICS = ("snapshot", "event", "status")
-_TURN_MESSAGES = 20
 _TICK_SECONDS = 0.1
 _GRACE_SECONDS = 1.5  # For running daemons to be heard, before the rest are shown as away.
 _REMEMBERED_SECONDS = 7 * 86_400
@@ -54,7 +54,7 @@ async def _serve(settings: Settings) -> None:
             account.outputs += [Recorder(settings.history_path), *forwarders, live, metrics]
             jobs = [
                 *(output.run() for output in account.outputs),
-                _follow(account, stream),
+                follow(account, stream),
                 _recall(account, settings.history_path),
                 _expire(account),
                 _report(account, stream, notifier),
@@ -72,15 +72,6 @@ async def _serve(settings: Settings) -> None:
                 notifier.stopping()
                 account.close()
                 await asyncio.gather(*(output.close() for output in account.outputs))
-
-
-async def _follow(account: Account, stream: Subscriber) -> None:
-    count = 0
-    async for message in stream:
-        account.add(stream.last_endpoint, message, time.monotonic())
-        count += 1
-        if count % _TURN_MESSAGES == 0:
-            await asyncio.sleep(0)  # A backlog must not starve the outputs.
 
 
 async def _recall(account: Account, path: Path) -> None:

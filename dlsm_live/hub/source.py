@@ -8,6 +8,8 @@ import msgspec
 
 from dlsm_live.stream.messages import Status
 
+MADE_UP = "?"  # Begins an id that the hub made, for want of the daemon's.
+
 log = logging.getLogger("dlsm_live")
 
 

@@ -111,6 +111,13 @@ def test_an_event_that_outlasts_two_hubs_is_kept_once_and_whole(tmp_path, known_
         assert day.totals == {"flute": (50, 1)}
 
 
+def test_an_event_whose_end_was_lost_is_not_taken_for_the_next(tmp_path):
+    first = event(id="a", time=1.8e9, offset=0.0)
+    record(tmp_path / "h", [first, event(id="b", state="end", time=1.8e9 + 3, duration=1.0)])
+    with read_history(tmp_path / "h") as history:
+        assert [each.start - 1.8e9 for each in history.events()] == [0, 2]
+
+
 def test_only_time_spent_listening_counts_as_such(tmp_path):
     states = ["listening"] * 3 + ["no_device"] * 3 + ["listening"] * 2
     messages = [status(state=state, time=1.8e9 + n) for n, state in enumerate(states)]

@@ -9,13 +9,15 @@ import msgspec
 
 from dlsm_live.hub.history import days
 from dlsm_live.hub.history.database import Totals, has_our_days, sum_by_day
-from dlsm_live.hub.source import Passage
+from dlsm_live.hub.source import MADE_UP, Passage
 
-_SAME_EVENT = "source = :source AND id = :id"
-# Without an id from its start, the hub's guess at an event is known by its time alone.
-_GUESSES = """
-    SELECT rowid FROM events WHERE cut AND source = :source AND run = :run AND label = :label
-    AND start + duration >= :start AND start <= :start + :duration
+# What the hub made of an event whose end it missed. Without the id, it is known by its time.
+_DELETE_GUESSES = f"""
+    DELETE FROM events INDEXED BY events_cut
+    WHERE cut AND source = :source AND run = :run AND label = :label AND (
+        id = :id
+        OR id LIKE '{MADE_UP}%' AND start + duration > :start AND start <= :start + :duration
+    ) RETURNING source, label, start, duration
 """
 
 
@@ -63,20 +65,11 @@ def sum_anew(connection: sqlite3.Connection) -> None:
 
 def _add(connection: sqlite3.Connection, passage: Passage) -> None:
     event = msgspec.structs.asdict(passage)
-    known = connection.execute(f"SELECT cut FROM events WHERE {_SAME_EVENT}", event).fetchone()
-    if known and (passage.cut or not known[0]):
-        return
     if not passage.cut:
-        guesses = connection.execute(
-            f"DELETE FROM events WHERE rowid IN (SELECT rowid FROM events WHERE {_SAME_EVENT} "
-            f"UNION {_GUESSES}) RETURNING source, label, start, duration",
-            event,
-        ).fetchall()
-        _count(connection, sum_by_day(guesses), -1)
-    connection.execute(
-        "INSERT INTO events VALUES (:source, :label, :start, :duration, :run, :id, :clip, :cut)",
-        event,
-    )
+        _count(connection, sum_by_day(connection.execute(_DELETE_GUESSES, event).fetchall()), -1)
+    values = ":source, :label, :start, :duration, :run, :id, :clip, :cut"
+    if not connection.execute(f"INSERT OR IGNORE INTO events VALUES ({values})", event).rowcount:
+        return
     connection.execute(
         "INSERT INTO sources (name, longest) VALUES (:source, :duration) "
         "ON CONFLICT DO UPDATE SET longest = max(longest, :duration)",

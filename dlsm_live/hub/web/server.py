@@ -37,7 +37,8 @@ def make_app(settings: Settings, live: Live, metrics: Metrics) -> web.Applicatio
     past = Past(settings.history_path)
     review = Review(settings.history_path, Clips(Path(settings.clips)) if settings.clips else None)
     app = web.Application(middlewares=[_errors_as_text], client_max_size=4096)
-    Guard(read_password(settings.password_file), settings.host_names).protect(app)
+    names = [*settings.host_names, settings.http_address.host]
+    Guard(read_password(settings.password_file), names).protect(app)
     app.add_routes(
         [
             web.get("/", page),
