@@ -47,6 +47,7 @@ class Connection:
         self.endpoint = endpoint
         self.state: ConnectionState = "waiting"
         self.socket = context.socket(zmq.SUB)
+        self.socket.linger = 0  # Or an address that we have left is dialled for ever.
         self.socket.rcvhwm = BACKLOG
         self.socket.ipv6 = "[" in endpoint
         # A subscriber never sends, so only keep-alives reveal that the other machine lost power.
@@ -112,7 +113,7 @@ class Connection:
 
     def close(self) -> None:
         self.socket.monitor(None, 0)
-        self.socket.close(linger=0)
+        self.socket.close()
         self.monitor.close(linger=0)
 
     def _dial(self) -> None:

@@ -92,6 +92,9 @@ def test_a_name_is_looked_up_aside_and_again_when_its_daemon_has_moved(daemon, m
                 moved.await_subscriptions()
                 moved.send(event())
                 assert (stream.receive(), stream.last_endpoint) == (event(), named)
+                with pytest.raises(TimeoutError):
+                    stream.receive(0.3)  # Nothing is left that fails to reach the old address.
+                assert state_of(stream) == "connected"
 
 
 def test_a_timeout_names_the_endpoint_and_the_stream_goes_on(daemon):
