@@ -23,12 +23,12 @@ from pretraining.corpus import CLASSES, LABELS
 from pretraining.library import FRAME_ENDS
 
 LIQUIDS, NEURONS, UNITS = 10, 64, 64
-VOICE_UNITS, WHOLE_UNITS = 128, 64
+VOICE_UNITS, WHOLE_UNITS = 192, 64
 FRAME_TICKS = np.diff([-1, *FRAME_ENDS]).tolist()
 MEAN_TICKS = SNAPSHOT_TICKS / VOICE_FRAMES
 RATE_GAIN = 4.0  # brings spike rates to about unit size
 _CURRENT = 0.3  # its spread at first, as a share of the threshold
-_HEARD = 0.5  # the share of the feed's units that each liquid hears
+_HEARD = 0.6  # the share of the feed's units that each liquid hears
 _ONLY_VOICES = 3  # liquids that do not hear the whole sound, so that they err otherwise
 _MEMORY_TICKS = (24, 120)  # of the membranes
 _SLOW_FRAMES = (1.0, 12.0)  # of the synapses, at first
@@ -39,10 +39,10 @@ HEAD_SIZES = (2 * len(CLASSES), 2 * len(CLASSES), 2 * len(LABELS))
 class Noise(NamedTuple):
     """While it learns. Each lasts for a whole scene, as another instrument's differences would."""
 
-    offset: float = 0.2  # on the channels, in standard deviations
-    rows: float = 0.08  # the share of rows of 16 channels that are dropped
+    offset: float = 0.13  # on the channels, in standard deviations
+    rows: float = 0.04  # the share of rows of 16 channels that are dropped
     whole: float = 0.25  # the share of scenes heard through the voices alone
-    units: float = 0.1
+    units: float = 0.04
 
 
 class Outputs(NamedTuple):

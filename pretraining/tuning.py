@@ -20,11 +20,11 @@ _STEPS_PER_CHECKPOINT = 500
 
 
 class Schedule(NamedTuple):
-    steps: int = 50_000
+    steps: int = 42_000
     batch: int = 48
-    rate: float = 4e-3
+    rate: float = 2.2e-3
     weight_decay: float = 0.05
-    spiking: float = 0.06  # the last share of the steps
+    spiking: float = 0.04  # the last share of the steps
     carried: float = 0.4  # the share of scenes whose liquids still ring from another
     named_weight: float = 3.0  # of the presence of bass and flute
     background_weight: float = 2.0  # a false alarm in an ordinary room is the error met most

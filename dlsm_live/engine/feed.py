@@ -43,8 +43,8 @@ def start_feeding(feed: Feed, channels: Floats) -> Feeding:
 @kernel
 def drive_neurons(feeding: Feeding, counts: Floats, steady: Floats) -> None:
     """Sets the current that holds for a frame's ticks."""
-    feed, whole, voices, hidden, encoded, code, slow, counted, _ = feeding
-    apply_to_voices(feed.voice_in, voices, hidden)
+    feed, hidden, encoded, code = feeding.feed, feeding.hidden, feeding.encoded, feeding.code
+    apply_to_voices(feed.voice_in, feeding.voices, hidden)
     apply_to_voices(feed.voice_out, hidden, encoded)
     width = encoded.shape[1]
     for at in range(0, width, LANES):
@@ -52,11 +52,11 @@ def drive_neurons(feeding: Feeding, counts: Floats, steady: Floats) -> None:
         for voice in range(1, VOICES):
             strongest = larger(strongest, load(encoded, voice * width + at))
         store(code, at, strongest)
-    apply_layer(feed.whole, 0, whole, code[width:], 0.0)
+    apply_layer(feed.whole, 0, feeding.whole, code[width:], 0.0)
     apply_layer(feed.drive, 0, code, steady, LINEAR)
     for at in range(0, len(steady), LANES):
-        store(steady, at, load(steady, at) + load(slow, at))
-        store(counted, at, load(counts, at))
+        store(steady, at, load(steady, at) + load(feeding.slow, at))
+        store(feeding.counted, at, load(counts, at))
 
 
 @kernel

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import types
-from numba.experimental import structref
 from numpy.typing import NDArray
 
 from dlsm_live.engine.features.frontend import (
@@ -19,6 +17,7 @@ from dlsm_live.engine.features.frontend import (
     take_samples,
 )
 from dlsm_live.engine.feed import Feeding, charge_synapses, drive_neurons, plan_feed, start_feeding
+from dlsm_live.engine.kernels.handle import Handle
 from dlsm_live.engine.kernels.jit import entry_point, kernel
 from dlsm_live.engine.kernels.simd import LANES, Floats, load, store, zeros
 from dlsm_live.engine.liquid import Activity, Wiring, hold_frame, plan_wiring, rest, step_liquids
@@ -56,23 +55,6 @@ class Chain(NamedTuple):
     ballot: Ballot
 
 
-@structref.register
-class _HandleType(types.StructRef):  # type: ignore[misc]
-    """A Chain on numba's side. Passing it in is one pointer; unpacking the tuple is 20 µs."""
-
-
-class _Handle(structref.StructRefProxy):  # type: ignore[misc]
-    pass
-
-
-structref.define_proxy(_Handle, _HandleType, ["chain"])
-
-
-@entry_point
-def _hand_over(chain: Chain) -> Any:
-    return _Handle(chain)
-
-
 @kernel
 def _take_means(sums: Floats, state: Floats, start: int) -> None:
     for at in range(0, len(sums), LANES):
@@ -90,13 +72,12 @@ def _take_snapshot(pools: Pools, channels: Floats, counts: Floats) -> None:
 
 
 @kernel
-def _step_until(
-    tick: int, wiring: Wiring, activity: Activity, pools: Pools, channels: Floats
-) -> None:
+def _step_until(tick: int, chain: Chain) -> None:
+    wiring, pools, channels = chain.wiring, chain.pools, chain.front.channels
     sums, state, inputs = pools.channel_sums, pools.state, pools.inputs
     for now in range(pools.taken[1] + 1, tick + 1):
         activations = state[: 0 if now % SNAPSHOT_TICKS else len(state)][-len(wiring.leak) :]
-        step_liquids(wiring, activity, channels, now, activations)
+        step_liquids(wiring, chain.activity, channels, now, activations)
         for at in range(0, len(sums), LANES):
             store(sums, at, load(sums, at) + load(channels, at))
         for at in range(0, len(channels) if len(inputs) else 0, LANES):
@@ -105,31 +86,24 @@ def _step_until(
 
 
 @kernel
-def _take_tick(
-    tick: int,
-    front: FrontEnd,
-    feeding: Feeding | None,
-    wiring: Wiring,
-    activity: Activity,
-    pools: Pools,
-) -> None:
+def _take_tick(tick: int, chain: Chain, feeding: Feeding | None) -> None:
     """A feed drives the very ticks that its frame ends, so those wait for it."""
-    channels = front.channels
+    front, activity, channels = chain.front, chain.activity, chain.front.channels
     if feeding is None:
         if follow_pitch(front.short, front.samples, tick):
-            hold_frame(wiring, activity, channels)
+            hold_frame(chain.wiring, activity, channels)
         follow_pitch(front.long, front.samples, tick)
-        _step_until(tick, wiring, activity, pools, channels)
+        _step_until(tick, chain)
     elif follow_voices(front.voiced, front.samples, channels, tick):
         drive_neurons(feeding, activity.counts, activity.steady)
-        _step_until(tick, wiring, activity, pools, channels)
+        _step_until(tick, chain)
         charge_synapses(feeding, activity.counts)
 
 
 @entry_point
-def _advance(handle: Any, block: Floats, start: int) -> int:
+def _advance(chain: Chain, block: Floats, start: int) -> int:
     """Takes samples up to the block's end or the next snapshot. Returns where it stopped."""
-    front, feeding, wiring, activity, pools, networks, work, ballot = handle.chain
+    front, pools, ballot = chain.front, chain.pools, chain.ballot
     taken = pools.taken[0]
     end = min(len(block), start + SNAPSHOT_SAMPLES - taken % SNAPSHOT_SAMPLES)
     while start < end:
@@ -139,13 +113,13 @@ def _advance(handle: Any, block: Floats, start: int) -> int:
         if taken % HOP:
             break
         pools.energy[0] += analyse_tick(front, taken)
-        _take_tick(taken // HOP, front, feeding, wiring, activity, pools)
+        _take_tick(taken // HOP, chain, chain.feeding)
         if taken % SNAPSHOT_SAMPLES == 0:
             slot = taken // SNAPSHOT_SAMPLES % WINDOW_SNAPSHOTS
             ballot.powers[slot], pools.energy[0] = pools.energy[0] / SNAPSHOT_SAMPLES, 0.0
             ballot.audible[slot] = ballot.powers[slot] >= ballot.gate_power
-            _take_snapshot(pools, front.channels, activity.counts)
-            read_out(networks, work, pools.state, ballot, slot)
+            _take_snapshot(pools, front.channels, chain.activity.counts)
+            read_out(chain.networks, chain.work, pools.state, ballot, slot)
             decide(ballot, slot)
     pools.taken[0] = taken
     return end
@@ -174,17 +148,16 @@ class Stepper:
             zeros(model.layout.size),
             zeros(SNAPSHOT_TICKS if record else 0, len(front.channels)),
         )
-        self._finest = slice(BANDS, 2 * BANDS) if spec.front_end.frame_size else slice(BANDS)
         gate_db = spec.voting.gate_db if gate_db is None else gate_db
         self.ballot = new_ballot(model, gate_db)
         work = workspace(networks)
-        self._handle = _hand_over(
+        self._chain: Any = Handle(
             Chain(front, feeding, wiring, self._activity, self._pools, networks, work, self.ballot)
         )
-        self.band_hz = band_centres(spec.front_end)
+        self._spec = spec.front_end
         self.neurons = len(wiring.leak)
         self.taken = 0
-        _advance(self._handle, zeros(0), 0)  # compile now, not on the first sound
+        _advance(self._chain, zeros(0), 0)  # compile now, not on the first sound
 
     def snapshots(self, samples: Floats) -> Iterator[int]:
         """Takes the samples, pausing at each snapshot to yield its number, counted from 1.
@@ -193,7 +166,7 @@ class Stepper:
         """
         start = 0
         while start < len(samples):
-            end = _advance(self._handle, samples, start)
+            end = _advance(self._chain, samples, start)
             self.taken += end - start
             start = end
             if self.taken % SNAPSHOT_SAMPLES == 0:
@@ -213,9 +186,13 @@ class Stepper:
         return self._pools.inputs
 
     @property
+    def band_hz(self) -> Floats:
+        return band_centres(self._spec)
+
+    @property
     def bands(self) -> Floats:
         """The spectrum among the `inputs`, in 0..1, at the frequencies `band_hz`."""
-        return self.inputs[:, self._finest]
+        return self.inputs[:, BANDS * bool(self._spec.frame_size) :][:, :BANDS]
 
     @property
     def spikes(self) -> NDArray[np.bool_]:

@@ -8,7 +8,8 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from dlsm_live.audio.conversion import Converter, Floats
 from dlsm_live.engine.events import Change, Passages, check_rules
@@ -24,6 +25,7 @@ Heard = Snapshot | Window | Event
 
 _KINDS: tuple[type[Snapshot | Window], ...] = (Snapshot, Window)
 _PIECE_FRAMES = 1 << 16  # a long block is converted piece by piece, within the processor's cache
+_WAITING_FRAMES = 4096  # short blocks that bring no message gather, as each call has its cost
 
 
 class Classifier:
@@ -60,6 +62,8 @@ class Classifier:
         self._passages = Passages(self.model.labels, self.model.spec.events, self._rules)
         self._winners = (*self.model.labels, SILENCE, UNDECIDED)  # indexed as in the ballot
         self._first_offset, self._frames = offset, 0
+        self._waiting: list[NDArray[np.generic]] = []
+        self._wait_until = 0
 
     @property
     def offset(self) -> float:
@@ -92,10 +96,23 @@ class Classifier:
         if end_time is not None:
             self._start_time = end_time - self.offset - len(block) / self.sample_rate
         messages: list[Heard] = []
-        for start in range(0, len(block), _PIECE_FRAMES):
-            self._step(self._converter.convert(block[start : start + _PIECE_FRAMES]), messages)
+        waiting = self._waiting
+        if waiting and (block.dtype != waiting[0].dtype or block.shape[1:] != waiting[0].shape[1:]):
+            self._catch_up(messages)
         self._frames += len(block)
+        if self._frames < self._wait_until and len(block):
+            waiting.append(block.copy())
+        else:
+            self._catch_up(messages)
+            for start in range(0, len(block), _PIECE_FRAMES):
+                self._step(self._converter.convert(block[start : start + _PIECE_FRAMES]), messages)
+            self._wait_until = self._frames + min(self.frames_until_snapshot, _WAITING_FRAMES)
         return messages
+
+    def _catch_up(self, messages: list[Heard]) -> None:
+        if self._waiting:
+            self._step(self._converter.convert(np.concatenate(self._waiting)), messages)
+            self._waiting.clear()
 
     def flush(self) -> list[Heard]:
         """Call when the input ends: ends the open events."""

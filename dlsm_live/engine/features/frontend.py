@@ -190,7 +190,7 @@ def follow_pitch(pitched: PitchFrames | None, samples: Floats, tick: int) -> boo
     """Updates those frames' channels, if this tick has one."""
     if pitched is None:
         return False
-    ticks, frames, picked = pitched
+    ticks, frames, picked = pitched.ticks, pitched.frames, pitched.picked
     if tick % ticks:
         return False
     analyse_frame(frames, samples, _end_of(samples, tick), tick // ticks)
@@ -213,7 +213,7 @@ def follow_voices(voiced: VoiceFrames | None, samples: Floats, bands: Floats, ti
     """Takes a tick's bands, and updates the other channels if the tick ends a frame."""
     if voiced is None:
         return False
-    short, long, settled, picked, gathered, flutter, each_voice = voiced
+    short, long, gathered, flutter = voiced.short, voiced.long, voiced.gathered, voiced.flutter
     for at in range(0, _FLUTTER_BANDS, LANES):
         change = load(bands, at) - load(gathered, at)
         rise, unrest = at + _FLUTTER_BANDS, at + 2 * _FLUTTER_BANDS
@@ -228,5 +228,5 @@ def follow_voices(voiced: VoiceFrames | None, samples: Floats, bands: Floats, ti
         store(gathered, _FLUTTER_BANDS + at, 0.0)
     analyse_frame(short, samples, _end_of(samples, tick), frame)
     analyse_frame(long, samples, _end_of(samples, tick), frame)
-    describe_voices(short, long, settled, picked, frame, each_voice)
+    describe_voices(short, long, voiced.settled, voiced.picked, frame, voiced.voices)
     return True

@@ -1,5 +1,6 @@
 """Finds the strongest harmonic series in a spectrum, with a comb on a logarithmic axis."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -42,21 +43,24 @@ class Comb(NamedTuple):
     taken: Floats  # per pitch, from LANES on: far below zero near those that were set aside
 
 
-def plan_comb(bin_hz: float, bins: int) -> Comb:
+@functools.lru_cache(maxsize=8)
+def _teeth(bin_hz: float, bins: int) -> tuple[Floats, Integers, Floats]:
     step_bins = LOWEST_HZ / bin_hz * 2 ** ((np.arange(_STEPS) - _BELOW) / STEPS_PER_OCTAVE)
     # A tooth on each harmonic and a notch between them, so that noise and rumble cancel out.
     multiples = np.arange(1, 2 * COMB_HARMONICS + 2) / 2
     lengths = np.arange(COMB_HARMONICS + 1)[:, None]
     teeth = np.where((multiples % 1 == 0) & (multiples <= lengths), multiples**-0.5, 0)
     notches = (np.roll(teeth, 1, axis=1) + np.roll(teeth, -1, axis=1)) / 2
-    return Comb(
+    return (
         aligned(step_bins[step_bins < min(bins - 2, 5000 / bin_hz)]),
         np.rint(_BELOW + STEPS_PER_OCTAVE * np.log2(multiples)).astype(np.int32),
         aligned(teeth - notches),
-        zeros(bins + LANES),
-        zeros(_STEPS),
-        zeros(PITCHES + 2 * LANES),
     )
+
+
+def plan_comb(bin_hz: float, bins: int) -> Comb:
+    work = zeros(bins + LANES), zeros(_STEPS), zeros(PITCHES + 2 * LANES)
+    return Comb(*_teeth(bin_hz, bins), *work)
 
 
 @kernel

@@ -45,12 +45,15 @@ def _twiddles(size: int) -> Floats:
     return aligned(np.stack([turns.real, turns.imag], axis=1).reshape(-1, size // 2))
 
 
+@functools.cache
+def _taper(size: int, hann: bool) -> Floats:
+    taper = np.hanning(size + 1)[:-1] if hann else np.ones(size)
+    return aligned(taper / taper.sum())
+
+
 def plan_transform(size: int, *, hann: bool) -> Transform:
     """`size` is a power of two, from 64."""
-    taper = np.hanning(size + 1)[:-1] if hann else np.ones(size)
-    return Transform(
-        aligned(taper / taper.sum()), _twiddles(size), zeros(2 * size + 256), zeros(size // 2)
-    )
+    return Transform(_taper(size, hann), _twiddles(size), zeros(2 * size + 256), zeros(size // 2))
 
 
 @kernel

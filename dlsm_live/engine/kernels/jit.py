@@ -1,6 +1,7 @@
 """How kernels are compiled, and how their cache is kept trustworthy."""
 
 import functools
+import types
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -11,16 +12,41 @@ import numba
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+class _Unfinished(numba.core.codegen.JITCodeLibrary):  # type: ignore[misc]
+    """Code that is only linked into its callers. They optimise it and make the machine code."""
+
+    codegen = types.SimpleNamespace(set_env=lambda name, environment: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _ForLinking(numba.core.compiler.Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _Unfinished(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A step that only other kernels call. Without numba's runtime it cannot allocate."""
-    compiled = numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function)
+    options = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True, "pipeline_class": _ForLinking}
+    compiled = numba.njit(**options)(function)
+    # numba would compile it again for each constant that it is called with.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda kinds, named: template(
+        tuple(map(numba.types.unliteral, kinds)), named
+    )
     return cast(Function, compiled)
 
 
 @functools.cache
 def _engine_checksum() -> int:
     engine = Path(__file__).parents[1]
-    sources = [*sorted(engine.rglob("*.py")), engine.parent / "model/parts.py"]  # its constants
+    outside = "model/parts.py", "audio/mixing.py"  # constants and kernels that others compile in
+    sources = [*sorted(engine.rglob("*.py")), *(engine.parent / name for name in outside)]
     return zlib.crc32(b"".join(source.read_bytes() for source in sources))
 
 

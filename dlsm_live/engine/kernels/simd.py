@@ -5,6 +5,8 @@ maps a vector onto whatever the processor has: one AVX-512 register, two of AVX2
 Indices count elements from the start of a C-contiguous array, whatever its shape.
 """
 
+import ctypes
+import math
 import operator
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -29,18 +31,26 @@ _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 _BITS = ir.VectorType(ir.IntType(1), LANES)
 
 
+def address_of(array: NDArray[Any]) -> int:
+    """Of a writable, C-contiguous array. `array.ctypes` takes five times as long."""
+    return ctypes.addressof(ctypes.c_char.from_buffer(array.data)) if array.size else 0
+
+
+def _on_a_cache_line(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Zeros, placed so that no vector straddles two lines."""
+    raw = np.zeros(math.prod(shape) * dtype.itemsize + 64, np.uint8)
+    return np.ndarray(shape, dtype, raw, -address_of(raw) % 64)
+
+
 def aligned(values: ArrayLike, dtype: DTypeLike = np.float32) -> NDArray[Any]:
-    """A copy that starts on a cache line, so that no vector straddles two."""
     source = np.asarray(values, dtype)
-    raw = np.empty(source.nbytes + 64, np.uint8)
-    start = -raw.ctypes.data % 64
-    copy = raw[start : start + source.nbytes].view(dtype).reshape(source.shape)
+    copy = _on_a_cache_line(source.shape, source.dtype)
     copy[...] = source
     return copy
 
 
 def zeros(*shape: int) -> Floats:
-    return aligned(np.zeros(shape))
+    return _on_a_cache_line(shape, np.dtype(np.float32))
 
 
 def round_up(count: int, step: int = LANES) -> int:
