@@ -2,9 +2,24 @@
 
 from typing import NamedTuple
 
-from dlsm_live.engine.kernels.dense import LINEAR, apply_layer, apply_to_voices, plan_layer
+from dlsm_live.engine.kernels.dense import (
+    LINEAR,
+    apply_layer,
+    apply_to_voices,
+    pairs_for,
+    plan_layer,
+)
 from dlsm_live.engine.kernels.jit import kernel
-from dlsm_live.engine.kernels.simd import LANES, Floats, aligned, larger, load, store, zeros
+from dlsm_live.engine.kernels.simd import (
+    LANES,
+    Floats,
+    Integers,
+    aligned,
+    larger,
+    load,
+    store,
+    zeros,
+)
 from dlsm_live.model.parts import BANDS, VOICE_CHANNELS, VOICES, WHOLE_CHANNELS, Feed
 
 
@@ -20,6 +35,7 @@ class Feeding(NamedTuple):
     slow: Floats  # the current from each neuron's slow synapses
     counted: Floats  # (liquids, neurons): the spikes of the frame
     charge: Floats  # (neurons of one liquid,)
+    pairs: Integers
 
 
 def plan_feed(feed: Feed) -> Feed:
@@ -37,6 +53,7 @@ def start_feeding(feed: Feed, channels: Floats) -> Feeding:
         zeros(feed.slow_fade.size),
         zeros(*feed.slow_fade.shape),
         zeros(feed.slow_fade.shape[1]),
+        pairs_for(VOICES * 2 * max(layer.weights.shape[2] for layer in feed[:-1])),
     )
 
 
@@ -44,16 +61,16 @@ def start_feeding(feed: Feed, channels: Floats) -> Feeding:
 def drive_neurons(feeding: Feeding, counts: Floats, steady: Floats) -> None:
     """Sets the current that holds for a frame's ticks."""
     feed, hidden, encoded, code = feeding.feed, feeding.hidden, feeding.encoded, feeding.code
-    apply_to_voices(feed.voice_in, feeding.voices, hidden)
-    apply_to_voices(feed.voice_out, hidden, encoded)
+    apply_to_voices(feed.voice_in, feeding.voices, hidden, feeding.pairs)
+    apply_to_voices(feed.voice_out, hidden, encoded, feeding.pairs)
     width = encoded.shape[1]
     for at in range(0, width, LANES):
         strongest = load(encoded, at)
         for voice in range(1, VOICES):
             strongest = larger(strongest, load(encoded, voice * width + at))
         store(code, at, strongest)
-    apply_layer(feed.whole, 0, feeding.whole, code[width:], 0.0)
-    apply_layer(feed.drive, 0, code, steady, LINEAR)
+    apply_layer(feed.whole, 0, feeding.whole, code[width:], 0.0, feeding.pairs)
+    apply_layer(feed.drive, 0, code, steady, LINEAR, feeding.pairs)
     for at in range(0, len(steady), LANES):
         store(steady, at, load(steady, at) + load(feeding.slow, at))
         store(feeding.counted, at, load(counts, at))
@@ -66,7 +83,7 @@ def charge_synapses(feeding: Feeding, counts: Floats) -> None:
     for at in range(0, len(slow), LANES):
         store(counted, at, load(counts, at) - load(counted, at))
     for liquid in range(len(counted)):
-        apply_layer(feed.slow, liquid, counted[liquid], charge, LINEAR)
+        apply_layer(feed.slow, liquid, counted[liquid], charge, LINEAR, feeding.pairs)
         for unit in range(0, len(charge), LANES):
             at = liquid * len(charge) + unit
             faded = load(slow, at) * load(feed.slow_fade, at) + 1e-20  # never a denormal

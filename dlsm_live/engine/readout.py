@@ -5,15 +5,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dlsm_live.engine.kernels.dense import LINEAR, apply_layer, padded, plan_layer
+from dlsm_live.engine.kernels.dense import LINEAR, apply_layer, padded, pairs_for, plan_layer
 from dlsm_live.engine.kernels.jit import kernel
 from dlsm_live.engine.kernels.simd import (
     LANES,
     Floats,
+    Integers,
     aligned,
     larger,
     load,
     multiply_add,
+    round_up,
     splat,
     store,
     total,
@@ -41,6 +43,7 @@ class Workspace(NamedTuple):
     hidden: Floats  # (liquids, WINDOW_SNAPSHOTS, units)
     pooled: Floats  # newest, mean, largest
     context: Floats
+    pairs: Integers
 
 
 def plan_networks(readouts: Readouts) -> Networks:
@@ -62,16 +65,19 @@ def plan_networks(readouts: Readouts) -> Networks:
 def workspace(networks: Networks) -> Workspace:
     liquids, units = networks.hidden.bias.shape
     return Workspace(
-        zeros(networks.inputs.shape[1]),
+        zeros(round_up(networks.inputs.shape[1])),
         zeros(liquids, WINDOW_SNAPSHOTS, units),
         zeros(3 * units),
         zeros(networks.context.bias.shape[1]),
+        pairs_for(max(networks.inputs.shape[1], 3 * units)),
     )
 
 
 @kernel
-def _apply(layer: Layer, liquid: int, inputs: Floats, units: Floats, sigmoid: bool) -> None:
-    apply_layer(layer, liquid, inputs, units, LINEAR if sigmoid else 0.0)
+def _apply(
+    layer: Layer, liquid: int, inputs: Floats, units: Floats, sigmoid: bool, pairs: Integers
+) -> None:
+    apply_layer(layer, liquid, inputs, units, LINEAR if sigmoid else 0.0, pairs)
     for unit in range(len(units) if sigmoid else 0):
         units[unit] = 1.0 / (1.0 + np.exp(-units[unit]))
 
@@ -119,7 +125,7 @@ def read_out(networks: Networks, work: Workspace, state: Floats, ballot: Ballot,
 
     After a silent snapshot, the window is read from the audible ones that it still holds.
     """
-    inputs, hidden, pooled, context = work
+    inputs, hidden, pooled, context, pairs = work
     _, liquids, classes = ballot.beliefs.shape
     newest, audible = slot, ballot.audible[slot]
     for _ in range(WINDOW_SNAPSHOTS):
@@ -129,14 +135,14 @@ def read_out(networks: Networks, work: Workspace, state: Floats, ballot: Ballot,
     for liquid in range(liquids):
         units = hidden[liquid, slot]
         if audible:
-            for index in range(len(inputs)):
+            for index in range(networks.inputs.shape[1]):
                 value = state[networks.inputs[liquid, index]] - networks.centre[liquid, index]
                 inputs[index] = value * networks.gain[liquid, index]
-            _apply(networks.hidden, liquid, inputs, units, networks.sigmoid)
+            _apply(networks.hidden, liquid, inputs, units, networks.sigmoid, pairs)
         if len(context):
             units = context
             _pool(hidden[liquid], ballot.audible, newest, pooled)
-            _apply(networks.context, liquid, pooled, units, networks.sigmoid)
+            _apply(networks.context, liquid, pooled, units, networks.sigmoid, pairs)
         for head in range(0 if audible else 1, 2 if len(context) else 1):
             row = WINDOW_SNAPSHOTS if head else slot
             _believe(networks, liquid, units, head * classes, ballot.beliefs[row, liquid])

@@ -147,38 +147,35 @@ class Classifier:
         return messages
 
     def _step(self, samples: Floats, messages: list[Heard]) -> None:
-        ballot, labels = self.stepper.ballot, self.model.labels
+        ballot, labels, sent = self.stepper.ballot, self.model.labels, self._sent
         for number in self.stepper.snapshots(samples):
             offset = self._first_offset + number * SNAPSHOT_SAMPLES / RATE
             rounded_offset, captured = _rounded(offset), _rounded(self._start_time + offset)
+            winners, levels_db = ballot.winners.tolist(), ballot.levels_db.tolist()
+            votes, scores = ballot.votes.tolist(), ballot.scores.tolist()
+            sounding = ballot.presence.tolist()
             audible: list[dict[str, float]] = [{}, {}]
-            for row, kind, winner, votes, scores, presence, level_db in zip(
-                range(2),
-                _KINDS if number >= WINDOW_SNAPSHOTS else _KINDS[:1],
-                ballot.winners.tolist(),
-                ballot.votes.tolist(),
-                ballot.scores.tolist(),
-                ballot.presence.tolist(),
-                ballot.levels_db.tolist(),
-                strict=False,
-            ):
-                decision = kind(
-                    source=self.source,
-                    run=self.run,
-                    seq=self._sent[kind],
-                    time=captured,
-                    offset=rounded_offset,
-                    label=self._winners[winner],
-                    votes=dict(zip(labels, votes, strict=True)),
-                    scores=dict(zip(labels, scores, strict=True)),
-                    level_db=level_db,
-                    presence=dict(zip(labels, presence, strict=True)),
+            for row in range(1 + (number >= WINDOW_SNAPSHOTS)):
+                # zip with a keyword takes twice as long.
+                kind, presence = _KINDS[row], dict(zip(labels, sounding[row]))  # noqa: B905
+                presence.pop(OTHER, None)
+                if winners[row] != SILENT:
+                    audible[row] = presence
+                messages.append(
+                    kind(
+                        source=self.source,
+                        run=self.run,
+                        seq=sent[kind],
+                        time=captured,
+                        offset=rounded_offset,
+                        label=self._winners[winners[row]],
+                        votes=dict(zip(labels, votes[row])),  # noqa: B905
+                        scores=dict(zip(labels, scores[row])),  # noqa: B905
+                        level_db=levels_db[row],
+                        presence=presence,
+                    )
                 )
-                decision.presence.pop(OTHER, None)
-                if winner != SILENT:
-                    audible[row] = decision.presence
-                self._sent[kind] += 1
-                messages.append(decision)
+                sent[kind] += 1
             if changes := self._passages.follow(audible[0], audible[1], offset):
                 self._announce(changes, offset, messages)
 

@@ -25,8 +25,10 @@ from dlsm_live.engine.kernels.simd import (
     Floats,
     absolute,
     clip,
+    delayer,
     larger,
     largest,
+    last_lane,
     load,
     log2,
     multiply_add,
@@ -49,6 +51,8 @@ from dlsm_live.model.parts import (
 )
 
 _DC_POLE = np.float32(1 - 2 * np.pi * 10 / RATE)
+_POLE_POWERS = np.float32(np.float64(_DC_POLE) ** np.arange(1, LANES + 1))
+_BY_1, _BY_2, _BY_4, _BY_8 = map(delayer, (1, 2, 4, 8))
 _LAST_SAMPLE, _LAST_OUTPUT, _TICK_PEAK = range(3)
 _FLUTTER_BANDS = BANDS // 2
 
@@ -136,33 +140,42 @@ def plan_front_end(spec: FrontEndSpec) -> FrontEnd:
 
 @kernel
 def take_samples(front: FrontEnd, block: Floats, start: int, count: int, taken: int) -> None:
-    """Appends samples, all within one tick, to the `taken` so far, and removes their DC."""
-    samples, memory = front.samples, front.memory
-    size = len(samples) // 2
-    at = np.uint64(taken & size - 1)
-    last = memory[_LAST_SAMPLE] if taken else block[start]
-    output = memory[_LAST_OUTPUT]
+    """Appends samples, all within one tick, to the `taken` so far."""
+    samples = front.samples
+    at = np.uint64(taken & len(samples) // 2 - 1)
     for index in range(count):
-        sample = block[np.uint64(start + index)]
-        output = output * _DC_POLE + (sample - last)
-        last = sample
-        samples[at + np.uint64(index)] = output
-    memory[_LAST_SAMPLE], memory[_LAST_OUTPUT] = last, output
+        samples[at + np.uint64(index)] = block[np.uint64(start + index)]
+    if not taken:
+        front.memory[_LAST_SAMPLE] = block[start]
+
+
+@kernel
+def _remove_dc(samples: Floats, start: int, memory: Floats) -> float:
+    """A one-pole high-pass over a tick's samples, a vector at a time. Returns their energy."""
+    before, output, energy = splat(memory[_LAST_SAMPLE]), splat(memory[_LAST_OUTPUT]), splat(0.0)
+    memory[_LAST_SAMPLE] = samples[start + HOP - 1]
+    for at in range(start, start + HOP, LANES):
+        raw = load(samples, at)
+        value, before = raw - _BY_1(before, raw), raw
+        value = multiply_add(_BY_1(0.0, value), _POLE_POWERS[0], value)
+        value = multiply_add(_BY_2(0.0, value), _POLE_POWERS[1], value)
+        value = multiply_add(_BY_4(0.0, value), _POLE_POWERS[3], value)
+        value = multiply_add(_BY_8(0.0, value), _POLE_POWERS[7], value)
+        output = multiply_add(last_lane(output), load(_POLE_POWERS, 0), value)
+        store(samples, at, output)
+        store(samples, len(samples) // 2 + at, output)
+        energy = multiply_add(output, output, energy)
+    last = largest(last_lane(output))
+    memory[_LAST_OUTPUT] = last if abs(last) >= FAINTEST else 0
+    return float(total(energy))
 
 
 @kernel
 def analyse_tick(front: FrontEnd, taken: int) -> float:
     """Updates the first BANDS channels. Returns the tick's energy."""
     samples, channels, power = front.samples, front.channels, front.tick_transform.power
-    size = len(samples) // 2
-    start = taken - HOP & size - 1
-    energy = splat(0.0)
-    for at in range(start, start + HOP, LANES):
-        value = load(samples, at)
-        store(samples, size + at, value)
-        energy = multiply_add(value, value, energy)
-    if abs(front.memory[_LAST_OUTPUT]) < FAINTEST:
-        front.memory[_LAST_OUTPUT] = 0
+    start = taken - HOP & len(samples) // 2 - 1
+    energy = _remove_dc(samples, start, front.memory)
     power_spectrum(front.tick_transform, samples, start + HOP)
 
     highest = splat(max(front.memory[_TICK_PEAK] * front.tick_peak_decay, FLOOR))
@@ -176,7 +189,7 @@ def analyse_tick(front: FrontEnd, taken: int) -> float:
             store(channels, at, clip(level, 0.0, 1.0))
         else:
             store(channels, at, root(share))
-    return float(total(energy))
+    return energy
 
 
 @kernel

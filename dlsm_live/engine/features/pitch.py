@@ -85,13 +85,19 @@ def take_spectrum(comb: Comb, spectra: Floats, now: int, peak: float, range_db: 
 def strongest_pitch(comb: Comb, first: int, end: int, harmonics: int) -> tuple[int, float]:
     """The best step and its strength. The bounds are multiples of 2 * LANES."""
     _, steps, weights, _, stepped, taken = comb
-    best, best_at = splat(-1.0), splat(first)
+    best, best_at, row = splat(-1.0), splat(first), weights[harmonics]
     for at in range(first, end, 2 * LANES):
         low, high = load(taken, LANES + at), load(taken, 2 * LANES + at)
-        for tooth in range(2 * harmonics + 1):
-            start, weight = at + steps[tooth], weights[harmonics, tooth]
-            low = multiply_add(load(stepped, start), weight, low)
-            high = multiply_add(load(stepped, start + LANES), weight, high)
+        notch, weight = at + steps[0], row[0]  # apart from the teeth, so that no sum waits
+        low_gaps, high_gaps = load(stepped, notch) * weight, load(stepped, notch + LANES) * weight
+        for place in range(np.uint64(2), np.uint64(2 * harmonics + 1), np.uint64(2)):
+            tooth, weight = at + steps[place - np.uint64(1)], row[place - np.uint64(1)]
+            low = multiply_add(load(stepped, tooth), weight, low)
+            high = multiply_add(load(stepped, tooth + LANES), weight, high)
+            notch, weight = at + steps[place], row[place]
+            low_gaps = multiply_add(load(stepped, notch), weight, low_gaps)
+            high_gaps = multiply_add(load(stepped, notch + LANES), weight, high_gaps)
+        low, high = low + low_gaps, high + high_gaps
         best_at = where(larger(low, high) >= best, where(low >= high, at, at + LANES), best_at)
         best = larger(best, larger(low, high))
     strength = largest(best)

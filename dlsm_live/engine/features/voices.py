@@ -62,6 +62,22 @@ PICKED_ROWS = 19
 
 
 @kernel
+def _at(spectrum: Floats, index: int) -> np.float32:
+    """An unsigned index spares the test for one that counts from the end."""
+    return np.float32(spectrum[np.uint64(index)])
+
+
+@kernel
+def _mean(spectrum: Floats, first: int, second: int) -> np.float32:
+    return np.float32(0.5) * (_at(spectrum, first) + _at(spectrum, second))
+
+
+@kernel
+def _put(picked: Floats, row: int, lane: int, value: np.float32) -> None:
+    picked.flat[row * LANES + lane] = value
+
+
+@kernel
 def _pick(
     short: Frames, long: Frames, settled: Floats, picked: Floats, frame: int, spacing: float
 ) -> int:
@@ -77,25 +93,28 @@ def _pick(
         stray = larger(absolute(load(LANE, 0) + (first - centre)) - reach, 0.0)
         near = load(fine, now + first) - stray * 30.0
         top = first + np.int64(trailing_zeros(bits(near >= largest(near))))
-        quick = max(int(top * ratio + 0.5), 1)
-        for side in range(3):
-            picked[_LONG + side, found] = fine[np.uint64(now + top + side - 1)]
-            picked[_LONG_BEFORE + side, found] = fine[np.uint64(before + top + side - 1)]
-            picked[_SHORT + side, found] = coarse[np.uint64(short_now + quick + side - 1)]
-            picked[_SHORT_BEFORE + side, found] = coarse[np.uint64(short_before + quick + side - 1)]
-        picked[_SHORT_EARLIER, found] = coarse[np.uint64(short_earlier + quick)]
-        picked[_SETTLED, found] = settled[np.uint64(top)]
-        valley = np.uint64(now + int(centre - 0.5 * spacing + 0.5))
-        beside = valley + np.uint64(spacing * 0.15)
-        picked[_VALLEY, found] = np.float32(0.5) * (fine[valley] + fine[beside])
-        shoulders = fine[np.uint64(now + top - 3)] + fine[np.uint64(now + top + 3)]
-        picked[_SHOULDER, found] = np.float32(0.5) * shoulders
-        picked[_BIN, found], picked[_SHORT_BIN, found] = top, quick
-        clearness = min(max(picked[_LONG + 1, found] - picked[_VALLEY, found] - 3.0, 0.0), 5.0)
+        valley = now + int(centre - 0.5 * spacing + 0.5)
+        floor = _mean(fine, valley, valley + int(spacing * 0.15))
+        _put(picked, _VALLEY, found, floor)
+        _put(picked, _BIN, found, np.float32(top))
+        clearness = min(max(_at(fine, now + top) - floor - 3.0, 0.0), 5.0)
         found += 1
         weighted, weights = weighted + clearness * 0.01 * top, weights + clearness * 0.01 * found
         if found % 4 == 0:  # clear harmonics correct the spacing, and follow a stretched series
             spacing = weighted / weights
+
+    for lane in range(found):
+        top = int(picked[_BIN, np.uint64(lane)])
+        quick = max(int(top * ratio + 0.5), 1)
+        for side in range(3):
+            _put(picked, _LONG + side, lane, _at(fine, now + top + side - 1))
+            _put(picked, _LONG_BEFORE + side, lane, _at(fine, before + top + side - 1))
+            _put(picked, _SHORT + side, lane, _at(coarse, short_now + quick + side - 1))
+            _put(picked, _SHORT_BEFORE + side, lane, _at(coarse, short_before + quick + side - 1))
+        _put(picked, _SHORT_EARLIER, lane, _at(coarse, short_earlier + quick))
+        _put(picked, _SETTLED, lane, _at(settled, top))
+        _put(picked, _SHOULDER, lane, _mean(fine, now + top - 3, now + top + 3))
+        _put(picked, _SHORT_BIN, lane, np.float32(quick))
     return found
 
 

@@ -57,32 +57,32 @@ def round_up(count: int, step: int = LANES) -> int:
     return -(-count // step) * step
 
 
-class _Lanes(types.Type):  # type: ignore[misc]
+class LaneType(types.Type):  # type: ignore[misc]
     def __init__(self, name: str, layout: ir.VectorType) -> None:
         self.layout = layout
         super().__init__(name)
 
 
-@register_model(_Lanes)
+@register_model(LaneType)
 class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, lanes: _Lanes) -> None:
+    def __init__(self, manager: Any, lanes: LaneType) -> None:
         super().__init__(manager, lanes, lanes.layout)
 
 
-_vector, _mask = _Lanes("float32x16", _FLOATS), _Lanes("boolx16", _BITS)
+vector_type, _mask = LaneType("float32x16", _FLOATS), LaneType("boolx16", _BITS)
 
 
-def _shuffle(builder: Any, first: Any, second: Any, order: Iterable[int]) -> Any:
+def shuffle(builder: Any, first: Any, second: Any, order: Iterable[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.Constant(_INTEGERS, list(order)))
 
 
 def _widen(context: Any, builder: Any, value: Any, kind: Any) -> Any:
     """Repeats a number in every lane; leaves a vector as it is."""
-    if isinstance(kind, _Lanes):
+    if isinstance(kind, LaneType):
         return value
     number = context.cast(builder, value, kind, types.float32)
     first = builder.insert_element(ir.Constant(_FLOATS, None), number, cgutils.int32_t(0))
-    return _shuffle(builder, first, first, [0] * LANES)
+    return shuffle(builder, first, first, [0] * LANES)
 
 
 def _lanewise(target: Any, result: Any, emit: Callable[..., Any], arity: int) -> None:
@@ -90,7 +90,7 @@ def _lanewise(target: Any, result: Any, emit: Callable[..., Any], arity: int) ->
 
     def infer(*kinds: Any) -> Any:
         own = not hasattr(operator, target.__name__)
-        return result if own or any(isinstance(kind, _Lanes) for kind in kinds) else None
+        return result if own or any(isinstance(kind, LaneType) for kind in kinds) else None
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pairs = zip(values, signature.args, strict=True)
@@ -99,13 +99,13 @@ def _lanewise(target: Any, result: Any, emit: Callable[..., Any], arity: int) ->
     typers = [lambda a: infer(a), lambda a, b: infer(a, b), lambda a, b, c: infer(a, b, c)]
     type_callable(target)(lambda _: typers[arity - 1])
     if hasattr(operator, target.__name__):
-        for kinds in ((_Lanes, _Lanes), (_Lanes, types.Number), (types.Number, _Lanes)):
+        for kinds in ((LaneType, LaneType), (LaneType, types.Number), (types.Number, LaneType)):
             lower_builtin(target, *kinds)(lower)
     else:
         lower_builtin(target, *[types.Any] * arity)(lower)
 
 
-def _function(name: str, arity: int, emit: Callable[..., Any], result: Any = _vector) -> Any:
+def _function(name: str, arity: int, emit: Callable[..., Any], result: Any = vector_type) -> Any:
     def placeholder(*_: Any) -> None:
         raise TypeError(f"{name} works only inside a kernel")
 
@@ -114,7 +114,7 @@ def _function(name: str, arity: int, emit: Callable[..., Any], result: Any = _ve
     return placeholder
 
 
-def _llvm(name: str) -> Callable[..., Any]:
+def call_llvm(name: str) -> Callable[..., Any]:
     def emit(builder: Any, *values: Any) -> Any:
         kind = ir.FunctionType(_FLOATS, [_FLOATS] * len(values))
         function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v16f32")
@@ -130,7 +130,7 @@ def _pick(comparison: str) -> Callable[..., Any]:
 def _fold(combine: Callable[..., Any]) -> Callable[..., Any]:
     def emit(builder: Any, value: Any) -> Any:
         for distance in (8, 4, 2, 1):
-            partner = _shuffle(builder, value, value, (lane ^ distance for lane in range(LANES)))
+            partner = shuffle(builder, value, value, (lane ^ distance for lane in range(LANES)))
             value = combine(builder, value, partner)
         return builder.extract_element(value, cgutils.int32_t(0))
 
@@ -149,7 +149,12 @@ def _mantissa(builder: Any, value: Any) -> Any:
 
 def _permutation(name: str, order: Iterable[int]) -> Any:
     lanes = list(order)
-    return _function(name, 2, lambda builder, a, b: _shuffle(builder, a, b, lanes))
+    return _function(name, 2, lambda builder, a, b: shuffle(builder, a, b, lanes))
+
+
+def delayer(lanes: int) -> Any:
+    """A function that gives `b` moved up by that many lanes, with the end of `a` before it."""
+    return _permutation(f"delay{lanes}", range(LANES - lanes, 2 * LANES - lanes))
 
 
 def interleavers(run: int) -> tuple[Any, Any]:
@@ -164,13 +169,13 @@ for _operator, _emit in (
     (operator.mul, ir.IRBuilder.fmul),
     (operator.truediv, ir.IRBuilder.fdiv),
 ):
-    _lanewise(_operator, _vector, _emit, 2)
+    _lanewise(_operator, vector_type, _emit, 2)
 _lanewise(operator.ge, _mask, lambda builder, a, b: builder.fcmp_ordered(">=", a, b), 2)
 
 splat = _function("splat", 1, lambda _, value: value)
-absolute = _function("absolute", 1, _llvm("fabs"))
-root = _function("root", 1, _llvm("sqrt"))
-multiply_add = _function("multiply_add", 3, _llvm("fmuladd"))
+absolute = _function("absolute", 1, call_llvm("fabs"))
+root = _function("root", 1, call_llvm("sqrt"))
+multiply_add = _function("multiply_add", 3, call_llvm("fmuladd"))
 larger = _function("larger", 2, _pick(">"))
 smaller = _function("smaller", 2, _pick("<"))
 where = _function("where", 3, ir.IRBuilder.select)
@@ -178,32 +183,34 @@ both = _function("both", 2, ir.IRBuilder.and_, _mask)
 total = _function("total", 1, _fold(ir.IRBuilder.fadd), types.float32)
 largest = _function("largest", 1, _fold(_pick(">")), types.float32)
 bits = _function("bits", 1, lambda builder, m: builder.bitcast(m, ir.IntType(16)), types.uint16)
-reverse = _function("reverse", 1, lambda builder, a: _shuffle(builder, a, a, range(15, -1, -1)))
+reverse = _function("reverse", 1, lambda builder, a: shuffle(builder, a, a, range(15, -1, -1)))
+last_lane = _function("last_lane", 1, lambda builder, a: shuffle(builder, a, a, [15] * LANES))
 evens = _permutation("evens", range(0, 2 * LANES, 2))
 odds = _permutation("odds", range(1, 2 * LANES, 2))
 _exponent_of = _function("exponent_of", 1, _exponent)
 _mantissa_of = _function("mantissa_of", 1, _mantissa)
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, values[0])
-    index = context.cast(builder, values[1], signature.args[1], types.intp)
-    lanes = ir.VectorType(context.get_data_type(signature.args[0].dtype), LANES)
-    return builder.bitcast(builder.gep(array.data, [index]), lanes.as_pointer())
+def vector_address(
+    context: Any, builder: Any, kind: Any, array: Any, index: Any, lanes: Any
+) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [index]), lanes.as_pointer())
 
 
 def _load(_: Any, array: Any, index: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        lanes = builder.load(_address(context, builder, signature, values), align=1)
+        stored = ir.VectorType(context.get_data_type(array.dtype), LANES)
+        lanes = builder.load(vector_address(context, builder, array, *values, stored), align=1)
         return lanes if array.dtype == types.float32 else builder.sitofp(lanes, _FLOATS)
 
-    return _vector(array, types.intp), lower
+    return vector_type(array, types.intp), lower
 
 
 def _store(_: Any, array: Any, index: Any, value: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         lanes = _widen(context, builder, values[2], signature.args[2])
-        builder.store(lanes, _address(context, builder, signature, values), align=1)
+        builder.store(lanes, vector_address(context, builder, array, *values[:2], _FLOATS), align=1)
 
     return types.void(array, types.intp, value), lower
 
