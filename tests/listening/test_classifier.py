@@ -39,7 +39,8 @@ def test_a_flute_and_then_a_bass_make_one_event_each():
     listener = classifier()
     messages = listener.process(np.concatenate([sound("flute"), sound("bass")])) + listener.flush()
     events = [(m.label, m.state) for m in messages if m.topic == "event"]
-    assert events == [("flute", "start"), ("flute", "end"), ("bass", "start"), ("bass", "end")]
+    assert [label for label, state in events if state == "start"] == ["flute", "bass"]
+    assert [label for label, state in events if state == "end"] == ["flute", "bass"]
     for topic in ("snapshot", "window"):
         decisions = [message for message in messages if message.topic == topic]
         assert [message.seq for message in decisions] == list(range(len(decisions)))

@@ -5,7 +5,7 @@ import pytest
 
 from dlsm_live.engine.stepper import Stepper
 from dlsm_live.model.file import load_model
-from dlsm_live.model.parts import SNAPSHOT_SAMPLES, WINDOW_SNAPSHOTS
+from dlsm_live.model.parts import SNAPSHOT_SAMPLES, WINDOW_SNAPSHOTS, Layer
 from tests.helpers import sound
 
 pytestmark = pytest.mark.slow
@@ -27,14 +27,23 @@ def heard():
 
 @pytest.fixture
 def network():
-    """Random, with outputs that move."""
+    """Random, with weights that 8 bits hold exactly, and outputs that move."""
     torch.manual_seed(0)
     network = Network(4).eval().requires_grad_(False)
-    network.standardise(channels := heard()[0])
+    network.centre += 20
+    network.gain /= 40
+    network.output.weight *= 5
+    network.synapses.weight *= 3
+    network.drive.weight *= network.hears
+    plain = network.voice_in, network.voice_out, network.whole, network.drive
+    stacked = network.synapses, network.hidden, network.context
+    for weight in [each.weight.T[None] for each in plain] + [each.stacked()[0] for each in stacked]:
+        steps, scale, _ = Layer.rounded(weight.numpy(), None)
+        weight[:] = torch.tensor(steps * scale[:, None])
+    channels = heard()[0]
     for _ in range(150):  # settles the running means
         network.train()._currents(channels)
-    network.eval().output.weight *= 5
-    network.synapses.weight *= 3
+    network.eval()
     return network
 
 
@@ -51,8 +60,8 @@ def test_the_engine_gives_the_networks_outputs(network, labels, tmp_path):
     present = outputs.present.sigmoid()[..., [CLASSES.index(label) for label in labels]]
     for engine, tuned in ((beliefs, leading), (presence, present)):
         tuned = tuned[:, 0].permute(1, 2, 0, 3).numpy()
-        # Rounding the weights to 8 bits moves a few spikes.
-        assert np.std(engine - tuned) < 0.1 * tuned.std(axis=0).mean()
+        # The engine rounds its inputs to 16 bits, which moves a spike now and then.
+        assert np.mean(abs(engine - tuned)) < 0.05 * tuned.std(axis=0).mean()
 
 
 def test_stopped_tuning_goes_on_to_the_same_weights(tmp_path, monkeypatch):
