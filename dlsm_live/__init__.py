@@ -5,7 +5,7 @@ lazy from dlsm_live.errors import DlsmError
 lazy from dlsm_live.evaluation.explain import explain
 lazy from dlsm_live.evaluation.scoring import evaluate
 lazy from dlsm_live.learning.recipe import Recipe
-lazy from dlsm_live.learning.teaching import train
+lazy from dlsm_live.learning.training import train
 lazy from dlsm_live.listening.classifier import Classifier
 lazy from dlsm_live.listening.trace import trace
 lazy from dlsm_live.model.file import load_model

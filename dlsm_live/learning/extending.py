@@ -1,40 +1,119 @@
-"""Which of the sounds that a model rehearses would contradict a class that it is about to learn."""
+"""What a model remembers of its old classes, and whether it still knows them once extended."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dlsm_live.learning.fitting import Schedule, fit_readouts
+from dlsm_live.errors import DlsmError, UsageError
+from dlsm_live.learning.batches import Batches, Noise
 from dlsm_live.learning.networks import forward, from_readouts
-from dlsm_live.model.parts import STATE_STEPS, Examples, Integers, Model
-from dlsm_live.parallel import quietly
+from dlsm_live.learning.windows import Role, select
+from dlsm_live.model.file import load_model
+from dlsm_live.model.labels import OTHER
+from dlsm_live.model.parts import Examples, Integers, Model
+from dlsm_live.parallel import in_parallel
 from dlsm_live.scenes.acoustics import Random
 
-_PROBE = Schedule(steps=400)
+MOST_FORGOTTEN = 0.02  # of a class's recall
+# Each window is judged several times, a little disturbed, so that a near tie counts in part.
+_HEARINGS, _DISTURBANCE = 6, Noise(snapshot=0.15, window=0.15, dropout=0.0)
 
 
-def like_a_new_class(
-    rehearsed: Examples,
-    origin: Integers,
-    known: Examples,
-    base: Model,
-    labels: Sequence[str],
-    rng: Random,
-) -> NDArray[np.bool_]:
-    """Per rehearsed window: whether most from its source go to a class that the base lacks.
+class Change(NamedTuple):
+    """An old class's recall, on remembered windows that the fit did not see."""
 
-    The judge is one of the base's read-outs, after it has learnt the `known` examples alone.
-    """
-    old = base.readouts
-    one = replace(old, inputs=old.inputs[:1], centre=old.centre[:1], gain=old.gain[:1])
-    probe = fit_readouts(known, one, labels, _PROBE, rng, quietly)
-    network, doubtful = from_readouts(probe, 0, len(labels)), np.zeros(len(origin), np.bool_)
-    for source in np.unique(origin):
-        rows = rehearsed.windows[origin == source].T
-        states = rehearsed.states[rows][..., probe.inputs[0]] / np.float32(STATE_STEPS)
-        heard = (rows >= 0).astype(np.float32)[..., None]
-        *_, beliefs = forward(network, (states - probe.centre[0]) * probe.gain[0], heard)
-        doubtful[origin == source] = np.mean(beliefs[:, 1].argmax(axis=1) >= len(base.labels)) > 0.5
-    return doubtful
+    label: str
+    before: float
+    after: float
+    windows: int
+
+    @property
+    def forgotten(self) -> bool:
+        """Among few windows, the loss of one says nothing."""
+        return self.before - self.after > max(MOST_FORGOTTEN, 1 / self.windows) + 1e-9
+
+
+def load_base(model: str | Path | Model) -> Model:
+    """A model that can be taught more."""
+    base = model if isinstance(model, Model) else load_model(model)
+    if base.memory is None or OTHER not in base.labels:
+        raise UsageError(
+            f"{base.name} cannot be extended; only a model of the default recipe can, "
+            "if it has kept its memory"
+        )
+    return base
+
+
+def memory_of(model: Model) -> Examples:
+    assert model.memory is not None
+    return model.memory
+
+
+def twins(memory: Examples, pretrained: Examples) -> Integers:
+    """For each window, its index in the pretrained memory if it came from there, or else -1."""
+
+    def keys(examples: Examples) -> list[bytes]:
+        return [row.tobytes() for row in examples.states[examples.windows[:, -1]]]
+
+    places = {key: place for place, key in enumerate(keys(pretrained))}
+    return np.array([places.get(key, -1) for key in keys(memory)], np.int32)
+
+
+def present_roles(memory: Examples, pretrained: Examples, twin: Integers) -> list[Role]:
+    """What each pretrained class counts as in a memory, going by the windows that it leads."""
+    now, then = memory.targets[:, 1], np.where(twin < 0, -1, pretrained.targets[twin, 1])
+    led = (now[(then == known) & (now >= 0)] for known in range(pretrained.present.shape[2]))
+    return [(int(np.bincount(some).argmax()),) if len(some) else () for some in led]
+
+
+def set_aside(memory: Examples, share: float, rng: Random) -> NDArray[np.bool_]:
+    """That share of each class's windows. Those that have a snapshot in common stay together."""
+    order = np.argsort(memory.windows[:, -1])
+    rows = memory.windows[order]
+    firsts = np.where(rows < 0, rows[:, -1:], rows).min(axis=1)
+    opens = np.r_[True, firsts[1:] > rows[:-1, -1]]
+    classes = memory.targets[order[opens], 1]
+    place = np.argsort(np.lexsort((rng.random(len(classes)), classes)))
+    aside = np.empty(len(order), np.bool_)
+    aside[order] = (np.floor((place + 1) * share) > np.floor(place * share))[np.cumsum(opens) - 1]
+    return aside
+
+
+def _winners(model: Model, examples: Examples, seed: int) -> NDArray[np.intp]:
+    """(hearings, windows). The same seed gives the same disturbances."""
+    networks, classes = from_readouts(model.readouts), len(model.labels)
+
+    def vote(liquid: int) -> NDArray[np.floating]:
+        rng = np.random.default_rng([seed, liquid])
+        batches = Batches(examples.states, model.readouts, liquid, _DISTURBANCE, rng)
+        seen = (batches.of(examples.windows) for _ in range(_HEARINGS))
+        beliefs = np.array([forward(networks[liquid], *each, classes).beliefs[1] for each in seen])
+        settling: NDArray[np.floating] = beliefs / (2 * len(networks))  # of equal votes
+        return settling + (beliefs == beliefs.max(axis=1, keepdims=True))
+
+    return np.asarray(np.argmax(sum(in_parallel(vote, range(len(networks)))), axis=1))
+
+
+def compare(base: Model, extended: Model, unseen: Examples, rng: Random) -> list[Change]:
+    unseen, seed = select(unseen, unseen.targets[:, 1] >= 0), int(rng.integers(2**32))
+    truth = unseen.targets[:, 1]
+    if not len(truth):
+        return []
+    before, after = ((_winners(m, unseen, seed) == truth).mean(axis=0) for m in (base, extended))
+    return [
+        Change(label, float(before[own].mean()), float(after[own].mean()), int(own.sum()))
+        for index, label in enumerate(base.labels)
+        if (own := truth == index).any()
+    ]
+
+
+def refuse_forgetting(changes: Sequence[Change], override: str) -> None:
+    lost = [f'"{c.label}" from {c.before:.1%} to {c.after:.1%}' for c in changes if c.forgotten]
+    if lost:
+        raise DlsmError(
+            f"no model was made, since recall would drop for {', '.join(lost)}; add recordings of "
+            f"what is lost, take out those that sound like it, or accept that with {override}"
+        )

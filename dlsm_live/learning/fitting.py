@@ -1,168 +1,120 @@
-"""Fits the default recipe's read-outs to examples, with Adam."""
+"""Fits read-outs to examples, with Adam."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dlsm_live.engine.kernels.jit import entry_point
-from dlsm_live.engine.kernels.simd import LANES, load, multiply_add, store, zeros
-from dlsm_live.learning.networks import Network, from_readouts, gradients, new_network, to_readouts
-from dlsm_live.model.labels import OTHER
-from dlsm_live.model.parts import (
-    STATE_STEPS,
-    WINDOW_SNAPSHOTS,
-    Examples,
-    Floats,
-    Integers,
-    Readouts,
+from dlsm_live.learning.batches import Batches, Noise
+from dlsm_live.learning.networks import (
+    Network,
+    forward,
+    from_readouts,
+    gradients,
+    output_slopes,
+    to_readouts,
 )
+from dlsm_live.model.labels import OTHER
+from dlsm_live.model.parts import Examples, Floats, Model
 from dlsm_live.parallel import Progress, checkpoint, in_parallel
 from dlsm_live.scenes.acoustics import Random
-from dlsm_live.scenes.truth import UNKNOWN
 
-_NOISE_VALUES = 1 << 17
-_LEAST_SPREAD = 0.02  # so that an input that hardly moves is not blown up
+_WARMING_STEPS = 20
 
 
 class Schedule(NamedTuple):
     steps: int
-    batch: int = 128
-    hidden: int = 64
-    context: int = 64
-    rate: float = 3e-3
-    weight_decay: float = 0.05
-    snapshot_noise: float = 0.2  # on the inputs, in standard deviations
-    window_noise: float = 0.35  # the same all through a window, as another instrument's would be
-    block_dropout: float = 0.2  # of blocks of 16 inputs, for a whole window
-    splices: float = 0.12  # windows that start with another sound
-    openings: float = 0.05  # windows that start in silence
+    batch: int
+    inner_rate: float  # of the hidden and context layers
+    output_rate: float
+    rivalry: float  # the weight of the loss among the classes that are not `other`
+    noise: Noise
 
 
-@entry_point
-def _fill(
-    batch: Floats,
-    states: NDArray[np.int8],
-    rows: Integers,
-    blocks: Integers,
-    scaling: Floats,
-    noise: Floats,
-    offsets: Integers,
-    kept: Floats,
-) -> None:
-    slots, windows, width = batch.shape
-    for slot in range(slots):
-        for window in range(windows):
-            row, offset = max(rows[window, slot], 0) * states.shape[1], offsets[window, slot]
-            lasting = noise.shape[1] + offsets[window, slots]
-            for block in range(len(blocks)):
-                at = block * LANES
-                state = load(states, row + blocks[block])
-                value = multiply_add(state, load(scaling, at), load(scaling, width + at))
-                value = value + load(noise, offset + at) + load(noise, lasting + at)
-                value = value * kept[window, block]
-                store(batch, (slot * windows + window) * width + at, value)
+class Rehearsal(NamedTuple):
+    """For the windows marked, each read-out aims at what it said in the base, not at the label."""
+
+    base: Model
+    windows: NDArray[np.bool_]
 
 
-def _draw(examples: Examples, schedule: Schedule, rng: Random) -> Iterator[tuple[Integers, ...]]:
-    """The rows and the targets of each step's batch."""
-    shares, count = np.cumsum(examples.weights, dtype=np.float64), schedule.steps * schedule.batch
-    chosen = rng.permutation(np.searchsorted(shares, np.sort(rng.random(count)) * shares[-1]))
-    rows, targets = examples.windows[chosen], examples.targets[chosen]
-
-    # A snapshot must follow a change of sound at once, and a window once the new sound fills most.
-    chance, old = rng.random(count), rng.integers(1, WINDOW_SNAPSHOTS, count)
-    spliced, opening = chance < schedule.splices, chance > 1 - schedule.openings
-    early = np.arange(WINDOW_SNAPSHOTS) < old[:, None]
-    before, after = np.roll(targets[:, 1], 1), targets[:, 1]
-    rows = np.where(early & spliced[:, None], np.roll(rows, 1, axis=0), rows)
-    rows[early & opening[:, None]] = -1
-    settled = (targets[:, 0] == after) & (opening | (old == 1) | (before == after))
-    targets[:, 1] = np.where(~(spliced | opening) | settled, after, UNKNOWN)
-    return zip(np.split(rows, schedule.steps), np.split(targets, schedule.steps), strict=True)
-
-
-def _fit(
-    network: Network,
-    examples: Examples,
-    other: int,
-    inputs: Integers,
-    scaling: Floats,
-    schedule: Schedule,
-    rng: Random,
-) -> Network:
-    flat = np.concatenate([array.ravel() for array in network])
-    pieces = np.split(flat, np.cumsum([array.size for array in network])[:-1])
-    network = Network(*(piece.reshape(a.shape) for piece, a in zip(pieces, network, strict=True)))
-    momentum, power = np.zeros_like(flat), np.zeros_like(flat)
-    noise = rng.standard_normal(_NOISE_VALUES + len(inputs), np.float32)
-    noise = np.stack([noise * schedule.snapshot_noise, noise * schedule.window_noise])
-    batch, blocks = zeros(WINDOW_SNAPSHOTS, schedule.batch, len(inputs)), inputs[::LANES].copy()
-    survival = np.float32(1 - schedule.block_dropout)
-
-    for step, (rows, targets) in enumerate(_draw(examples, schedule, rng), 1):
-        checkpoint()
-        offsets = rng.integers(
-            _NOISE_VALUES, size=(len(rows), WINDOW_SNAPSHOTS + 1), dtype=np.int32
-        )
-        kept = (rng.random((len(rows), len(blocks))) < survival).astype(np.float32) / survival
-        _fill(batch, examples.states, rows, blocks, scaling, noise, offsets, kept)
-        heard = (rows.T >= 0).astype(np.float32)[..., None]
-        layers = gradients(network, batch, heard, targets, other)
-        slopes = np.concatenate([array.ravel() for array in layers])
-        rate = schedule.rate * min(step / 50, 1) * (1 - step / (schedule.steps + 1))
-        _adam(flat, slopes, momentum, power, rate, 1 - 0.99**step, schedule.weight_decay)
-    return network
+def _aims(examples: Examples, chosen: NDArray[np.intp], heads: int) -> tuple[Floats, Floats]:
+    """The wanted beliefs, and where they are known."""
+    present, targets = examples.present[chosen].transpose(1, 2, 0), examples.targets[chosen].T
+    leads = np.where(targets[:, None] < 0, -1, targets[:, None] == np.c_[: present.shape[1]])
+    truth = np.concatenate([leads, present])[:heads]
+    return (truth > 0).astype(np.float32), (truth >= 0).astype(np.float32)
 
 
 @entry_point
 def _adam(
-    weights: Floats,
-    slopes: Floats,
-    momentum: Floats,
-    power: Floats,
-    rate: float,
-    warmth: float,
-    decay: float,
+    weights: Floats, slopes: Floats, momentum: Floats, power: Floats, rates: Floats, factor: float
 ) -> None:
     real = np.float32
-    shrink, stride = real(1 - rate * decay), real(rate * np.sqrt(warmth))
     for index in range(len(weights)):
         slope = slopes[index] + real(1e-15)  # a dead unit must not decay into denormals
         momentum[index] += real(0.1) * (slope - momentum[index])
         power[index] += real(0.01) * (slope * slope - power[index])
-        change = stride * momentum[index] / (np.sqrt(power[index]) + real(1e-8))
-        weights[index] = weights[index] * shrink - change
+        stride = real(factor) * rates[index] / (np.sqrt(power[index]) + real(1e-8))
+        weights[index] -= stride * momentum[index]
 
 
-def fit_readouts(
+class _Adam:
+    """Holds a copy of a network, whose arrays are views of one."""
+
+    def __init__(self, start: Network, schedule: Schedule) -> None:
+        self._flat, self._steps = np.concatenate(start, axis=None), schedule.steps
+        pieces = np.split(self._flat, np.cumsum([array.size for array in start])[:-1])
+        self.network = Network(*(p.reshape(a.shape) for p, a in zip(pieces, start, strict=True)))
+        self._momentum, self._power = np.zeros_like(self._flat), np.zeros_like(self._flat)
+        self._rates = np.full_like(self._flat, schedule.inner_rate)
+        self._rates[-start.output_weights.size - start.output_bias.size :] = schedule.output_rate
+
+    def step(self, number: int, slopes: Network) -> None:
+        factor = min(number / _WARMING_STEPS, 1) * (1 - number / (self._steps + 1))
+        factor *= (1 - 0.99**number) ** 0.5
+        flat_slopes = np.concatenate(slopes, axis=None)
+        _adam(self._flat, flat_slopes, self._momentum, self._power, self._rates, factor)
+
+
+def with_networks(model: Model, networks: Sequence[Network]) -> Model:
+    old = model.readouts
+    return replace(model, readouts=to_readouts(networks, "relu", old.inputs, old.centre, old.gain))
+
+
+def fit(
+    model: Model,
     examples: Examples,
-    start: Readouts | Integers,
-    labels: Sequence[str],
+    rehearsal: Rehearsal | None,
     schedule: Schedule,
     rng: Random,
     progress: Progress,
-) -> Readouts:
-    """`start` is read-outs to go on from, or else each liquid's inputs, in blocks of 16."""
-    if isinstance(start, Readouts):
-        inputs, centre, gain = start.inputs, start.centre, start.gain
-    else:
-        rows = rng.choice(examples.windows[:, -1], 4000)
-        some = examples.states[rows].astype(np.float32) / STATE_STEPS
-        inputs, centre = start, some.mean(axis=0)[start]
-        gain = np.reciprocal(np.maximum(some.std(axis=0), _LEAST_SPREAD)[start], dtype=np.float32)
-    seeds, classes, other = rng.spawn(len(inputs)), len(labels), labels.index(OTHER)
+) -> Model:
+    """The model with its read-outs taught further. Windows are drawn by their weights."""
+    starts, classes = from_readouts(model.readouts), len(model.labels)
+    teachers = from_readouts(rehearsal.base.readouts) if rehearsal else []
+    seeds, other = rng.spawn(len(starts)), model.labels.index(OTHER)
+    shares, count = np.cumsum(examples.weights, dtype=np.float64), schedule.steps * schedule.batch
 
-    def fit(liquid: int) -> Network:
-        sizes = inputs.shape[1], schedule.hidden, schedule.context, classes
-        network = (
-            from_readouts(start, liquid, classes)
-            if isinstance(start, Readouts)
-            else new_network(*sizes, seeds[liquid])
-        )
-        scaling = np.stack([gain[liquid] / STATE_STEPS, -centre[liquid] * gain[liquid]])
-        return _fit(network, examples, other, inputs[liquid], scaling, schedule, seeds[liquid])
+    def fit_one(liquid: int) -> Network:
+        rng, adam = seeds[liquid], _Adam(starts[liquid], schedule)
+        batches = Batches(examples.states, model.readouts, liquid, schedule.noise, rng)
+        evenly = (np.arange(count) + rng.random()) * (shares[-1] / count)
+        drawn = rng.permutation(np.searchsorted(shares[:-1], evenly))
+        for number, chosen in enumerate(drawn.reshape(schedule.steps, -1), 1):
+            checkpoint()
+            inputs, heard = batches.of(examples.windows[chosen])
+            wanted, known = _aims(examples, chosen, model.heads)
+            if rehearsal and (old := rehearsal.windows[chosen]).any():
+                had = len(rehearsal.base.labels)
+                said = forward(teachers[liquid], inputs[:, old], heard[:, old], had).beliefs
+                wanted[:, :had, old], wanted[:, had:, old], known[..., old] = said, 0, 1
+            values = forward(adam.network, inputs, heard, classes)
+            slopes = output_slopes(values.beliefs, wanted, known, other, schedule.rivalry)
+            adam.step(number, gradients(adam.network, inputs, heard, values, slopes))
+        return adam.network
 
-    networks = list(in_parallel(fit, range(len(inputs)), "Fitting", progress))
-    return to_readouts(networks, "relu", inputs, centre, gain)
+    return with_networks(model, list(in_parallel(fit_one, range(len(starts)), "Fitting", progress)))

@@ -8,7 +8,7 @@ import numpy as np
 from dlsm_live.model.parts import Floats, Integers, Layer, Readouts
 from dlsm_live.scenes.acoustics import Random
 
-RIVALRY = 3.0  # the weight of the loss among the classes that are not `other`
+LEADING, PRESENCE = slice(0, 2), slice(2, 4)  # the heads; a format-1 model has only the first two
 
 
 class Network(NamedTuple):
@@ -22,19 +22,25 @@ class Network(NamedTuple):
     output_bias: Floats
 
 
-def new_network(inputs: int, hidden: int, context: int, classes: int, rng: Random) -> Network:
+class Pass(NamedTuple):
+    """Each layer's values for some windows."""
+
+    hidden: Floats
+    pooled: Floats
+    context: Floats
+    beliefs: Floats  # (heads, classes, windows): numpy is slow along a short last axis
+
+
+def new_network(inputs: int, hidden: int, context: int, outputs: int, rng: Random) -> Network:
     arrays = []
-    for rows, units in ((inputs, hidden), (3 * hidden, context), (context, 2 * classes)):
+    for rows, units in ((inputs, hidden), (3 * hidden, context), (context, outputs)):
         weights = rng.standard_normal((rows, units), np.float32) / np.float32(np.sqrt(rows))
         arrays += [weights, np.zeros(units, np.float32)]
     return Network(*arrays)
 
 
-def forward(network: Network, inputs: Floats, heard: Floats) -> tuple[Floats, ...]:
-    """`inputs` is (slots, windows, inputs) and `heard` (slots, windows, 1), 0 where silent.
-
-    Gives each layer's values. The last is the beliefs, (windows, 2, classes).
-    """
+def forward(network: Network, inputs: Floats, heard: Floats, classes: int) -> Pass:
+    """`inputs` is (slots, windows, inputs) and `heard` (slots, windows, 1), 0 where silent."""
     hidden = inputs.reshape(-1, inputs.shape[2]) @ network.hidden_weights
     hidden += network.hidden_bias
     hidden = np.maximum(hidden, 0, out=hidden).reshape(*heard.shape[:2], -1)
@@ -42,26 +48,38 @@ def forward(network: Network, inputs: Floats, heard: Floats) -> tuple[Floats, ..
     views = hidden[-1], hidden.sum(axis=0) / heard.sum(axis=0), hidden.max(axis=0)
     pooled = np.concatenate(views, axis=1)
     context = np.maximum(pooled @ network.context_weights + network.context_bias, 0)
-    outputs = (context @ network.output_weights + network.output_bias).reshape(len(pooled), 2, -1)
-    beliefs = np.exp(np.maximum(outputs - outputs.max(axis=2, keepdims=True), -30))
-    return hidden, pooled, context, beliefs / beliefs.sum(axis=2, keepdims=True)
+    outputs = network.output_weights.T @ context.T + network.output_bias[:, None]
+    outputs = outputs.reshape(-1, classes, len(pooled))
+    outputs[LEADING] -= outputs[LEADING].max(axis=1, keepdims=True)
+    odds = np.exp(outputs.clip(-30, 30))
+    odds[LEADING] /= odds[LEADING].sum(axis=1, keepdims=True)
+    odds[PRESENCE] /= 1 + odds[PRESENCE]
+    return Pass(hidden, pooled, context, odds)
+
+
+def output_slopes(
+    beliefs: Floats, wanted: Floats, known: Floats, other: int, rivalry: float
+) -> Floats:
+    """Of the cross-entropy wherever `known` is 1. All are shaped like the beliefs.
+
+    `rivalry` weighs a second one, among the named classes alone: the wrong one is worse than none.
+    """
+    slopes = beliefs - wanted
+    named, due = beliefs[LEADING].copy(), wanted[LEADING].copy()
+    named[:, other] = due[:, other] = 0
+    named *= due.sum(axis=1, keepdims=True) / named.sum(axis=1, keepdims=True)
+    slopes[LEADING] += rivalry * (named - due)
+    return slopes * known
 
 
 def gradients(
-    network: Network, inputs: Floats, heard: Floats, targets: Integers, other: int
+    network: Network, inputs: Floats, heard: Floats, values: Pass, slopes: Floats
 ) -> Network:
-    """Of the cross-entropy per window, summed over the heads whose target is known.
-
-    A named class adds RIVALRY times the cross-entropy among the named classes alone.
-    """
-    hidden, pooled, context, beliefs = forward(network, inputs, heard)
-    wanted, classes = targets[..., None], np.arange(beliefs.shape[2])
-    named = beliefs * (classes != other)
-    rivalry = (named / named.sum(axis=2, keepdims=True) - (wanted == classes)) * (wanted != other)
-    output = (beliefs - (wanted == classes) + RIVALRY * rivalry) * (wanted >= 0) / len(targets)
-    output = output.reshape(len(targets), -1)
+    """Per window, given the loss's slope at each output."""
+    hidden, pooled, context, _ = values
+    output = slopes.reshape(-1, len(pooled)).T / len(pooled)
     middle = (output @ network.output_weights.T) * (context > 0)
-    newest, mean, largest = np.split(middle @ network.context_weights.T, 3, axis=1)
+    newest, mean, largest = (middle @ part.T for part in np.split(network.context_weights, 3))
     first = (hidden == pooled[:, -hidden.shape[2] :]) * largest
     first += mean / heard.sum(axis=0)
     first[-1] += newest
@@ -69,7 +87,7 @@ def gradients(
     first = first.reshape(-1, hidden.shape[2])
     return Network(
         inputs.reshape(len(first), -1).T @ first,
-        first.sum(axis=0),
+        np.ones(len(first), first.dtype) @ first,
         pooled.T @ middle,
         middle.sum(axis=0),
         context.T @ output,
@@ -90,23 +108,33 @@ def to_readouts(
     return Readouts(units, inputs, centre, gain, hidden, context, *stacked[4:])
 
 
-def from_readouts(readouts: Readouts, liquid: int, classes: int) -> Network:
-    """Classes beyond those that it has start out unlikely."""
+def from_readouts(readouts: Readouts) -> list[Network]:
     arrays = []
     for weights, scale, bias in (readouts.hidden, readouts.context):
-        arrays += [weights[liquid] * scale[liquid], bias[liquid].copy()]
-    for outputs, start in (
-        (readouts.output_weights[liquid], 0),
-        (readouts.output_bias[liquid], -2),
-    ):
-        heads = outputs.reshape(*outputs.shape[:-1], 2, -1)
-        widths = [(0, 0)] * outputs.ndim + [(0, classes - heads.shape[-1])]
-        arrays.append(np.pad(heads, widths, constant_values=start).reshape(*heads.shape[:-2], -1))
-    return Network(*arrays)
+        arrays += [weights * scale[:, None], bias]
+    arrays += [readouts.output_weights, readouts.output_bias]
+    return list(map(Network._make, zip(*arrays, strict=True)))
+
+
+def with_outputs(network: Network, blend: Floats, offset: Floats) -> Network:
+    """Its new outputs are `old @ blend + offset`."""
+    weights, bias = network.output_weights @ blend, network.output_bias @ blend + offset
+    return network._replace(output_weights=weights, output_bias=bias)
+
+
+def with_hidden_units(network: Network, units: int, rng: Random) -> Network:
+    """Its first units stay, and any further ones start with no effect."""
+    (inputs, had), context = network.hidden_weights.shape, len(network.context_bias)
+    fresh, kept = new_network(inputs, units, context, 1, rng), min(units, had)
+    fresh.hidden_weights[:, :kept] = network.hidden_weights[:, :kept]
+    fresh.hidden_bias[:kept] = network.hidden_bias[:kept]
+    views = np.zeros((3, units, context), np.float32)
+    views[:, :kept] = network.context_weights.reshape(3, had, context)[:, :kept]
+    return Network(*fresh[:2], views.reshape(-1, context), *network[3:])
 
 
 def blank_readouts(liquids: int, classes: int) -> Readouts:
     """The cheapest read-outs there are, for a model that is run only for its states."""
-    networks = [new_network(1, 1, 1, classes, np.random.default_rng(0))] * liquids
+    networks = [new_network(1, 1, 1, 2 * classes, np.random.default_rng(0))] * liquids
     ones = np.ones((liquids, 1), np.float32)
     return to_readouts(networks, "relu", ones.astype(np.int32), ones, ones)

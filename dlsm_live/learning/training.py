@@ -1,129 +1,174 @@
-"""A model from a user's recordings: once without the held-out part, and then with it."""
+"""From a user's recordings to a model, by any recipe."""
 
-import functools
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+import math
+import os
+import shlex
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import asdict
 
-from dlsm_live.data.reading import LoadedRecording
+from dlsm_live.data.dataset import Data, Dataset, read_dataset
+from dlsm_live.data.holdout import doubts_about, hold_out
+from dlsm_live.data.names import suggests_other
+from dlsm_live.data.reading import LoadedRecording, Warn, load_recordings, warn_in_python
+from dlsm_live.data.recording import Recording
 from dlsm_live.errors import UsageError
-from dlsm_live.learning.extending import like_a_new_class
-from dlsm_live.learning.fitting import Schedule, fit_readouts
-from dlsm_live.learning.recipe import Recipe
-from dlsm_live.learning.recipes import default as default_recipe
-from dlsm_live.learning.subset import first_liquids
-from dlsm_live.learning.windows import balanced, classes_of, gather, join, sample, select
+from dlsm_live.learning.extending import Change, load_base, refuse_forgetting
+from dlsm_live.learning.recipe import PaperRecipe, Recipe, as_recipe
+from dlsm_live.learning.recipes.default import extend_default, teach_default
+from dlsm_live.learning.recipes.paper import teach_paper
 from dlsm_live.model.file import load_model
-from dlsm_live.model.labels import OTHER
-from dlsm_live.model.parts import Examples, Floats, Integers, Model, Readouts, Spec
-from dlsm_live.parallel import Progress
-from dlsm_live.scenes.acoustics import Random
-from dlsm_live.scenes.phrases import Manner, phrase
-from dlsm_live.scenes.staging import Player
-from dlsm_live.scenes.synthesis.band import INSTRUMENTS
-
-_HELD = 1  # the part of a held-out source
-_SEMITONES, _LOOPED = 2.0, 0.55
-_SCENES_PER_CLASS, _MOST_OWN_SCENES = 1200, 3000
-_EVERYDAY_SCENES, _REHEARSED_SCENES = 500, 900
-_FRESH, _FURTHER = Schedule(steps=900), Schedule(steps=400, rate=1.5e-3)
-_ADDED_WEIGHT = 0.5  # at full weight, a class added to a model takes too much from the old ones
-_REMEMBERED_WINDOWS = 1200
+from dlsm_live.model.labels import OTHER, problem_with_count
+from dlsm_live.model.parts import Model
+from dlsm_live.parallel import Progress, quietly
 
 
-def load_base(name: str) -> Model:
-    """A model that can be taught more."""
-    base = load_model(name)
-    if base.memory is None or OTHER not in base.labels:
-        raise UsageError(f"{name} cannot be extended; only a model of the default recipe can")
-    return base
+class Trained(NamedTuple):
+    model: Model
+    trial: Model  # before it learnt the held-out part too
+    held_out: list[tuple[Recording, float]]  # each with the time from which it was held out
+    remarks: list[str]  # what the user should know of the data and the score
+    recordings: list[Recording]
+    base: Model | None  # the model that was extended
+    changes: list[Change]  # to the base's classes
 
 
-def teach_default(
-    lessons: Sequence[LoadedRecording],
-    rng: Random,
+def train(
+    data: Data,
+    recipe: Recipe | str | os.PathLike[str] = "default",
+    seed: int = 0,
+    *,
+    extend: str | Path | Model | None = None,
+    allow_forgetting: bool = False,
+    other: Collection[str] = (),
+    memory: bool = True,
+    progress: Progress = quietly,
+    warn: Warn = warn_in_python,
+) -> Model:
+    """The model that `dlsm-live train` would write.
+
+    `data` is a folder, a CSV, or (samples, rate, label) triples. `recipe` is a Recipe, its name or
+    its TOML file. `other` names the classes that are sounds to ignore. Without `memory`, the
+    model keeps no examples and cannot be extended. A recording that cannot be used is left out,
+    and `warn` is told why.
+
+    `extend` is a model to add to, its name or its path. If one of its classes would lose over 2
+    points of recall, DlsmError is raised, unless `allow_forgetting` is set.
+
+    >>> import numpy as np, dlsm_live
+    >>> def tone(hz):
+    ...     return 0.5 * np.sin(2 * np.pi * hz * np.arange(32_000) / 16_000)
+    >>> data = [(tone(350), 16_000, "low"), (tone(2800), 16_000, "high")]
+    >>> model = dlsm_live.train(data, dlsm_live.Recipe.named("paper").replace(liquids=3), seed=1)
+    >>> dlsm_live.Classifier(model, 16_000).process(tone(2810))[0].votes
+    {'high': 3, 'low': 0}
+    """
+    trained = train_with_trial(
+        data,
+        recipe,
+        seed,
+        extend=extend,
+        other=other,
+        memory=memory,
+        progress=progress,
+        warn=warn,
+        scored=False,
+    )
+    if not allow_forgetting:
+        refuse_forgetting(trained.changes, "allow_forgetting=True")
+    return trained.model
+
+
+def train_with_trial(
+    data: Data,
+    recipe: Recipe | str | os.PathLike[str] = "default",
+    seed: int = 0,
+    *,
+    extend: str | Path | Model | None = None,
+    other: Collection[str] = (),
+    memory: bool = True,
+    progress: Progress = quietly,
+    warn: Warn = warn_in_python,
+    scored: bool = True,
+    pretrained: Model | None = None,
+) -> Trained:
+    """`train`, with a trial model to be scored on a part of the data that it has not heard.
+
+    `pretrained` takes the place of the bundled `instruments`, so that it can be measured on
+    instruments that pretraining never heard.
+    """
+    recipe = as_recipe(recipe)
+    if extend and recipe != Recipe():
+        raise UsageError("--extend works only with the default recipe, unchanged")
+    base = load_base(extend) if extend else None
+    known = base.labels if base else ()
+    dataset = read_dataset(data, known, other=[other] if isinstance(other, str) else other)
+    _check_classes(dataset, known, recipe)
+    for line in dataset.left_out:
+        warn(line)
+
+    rng = np.random.default_rng(seed)
+    loaded = hold_out(load_recordings(dataset.recordings, rng, progress, warn), rng)
+    held = [(each.recording, each.held_from) for each in loaded if each.held_from < math.inf]
+    held = held if scored else []
+    changes, notes = list[Change](), list[str]()
+    if isinstance(recipe, PaperRecipe):
+        trial, model = _paper_stages(loaded, recipe, rng, progress, trial=bool(held))
+    elif base:
+        pretrained = pretrained or load_model("instruments")
+        trial, model, notes, changes = extend_default(loaded, pretrained, base, rng, progress)
+    else:
+        pretrained = pretrained or load_model("instruments")
+        trial, model, notes = teach_default(loaded, pretrained, recipe, rng, progress)
+    facts = {"recipe": recipe.name, "seed": seed, "extended": bool(base), **asdict(recipe)}
+    model = replace(model, name="untitled", memory=model.memory if memory else None)
+    remarks = [*notes, *doubts_about(loaded), *dataset.remarks, *_named_like_other(dataset, known)]
+    recordings = [each.recording for each in loaded]
+    return Trained(model.described(**facts), trial, held, remarks, recordings, base, changes)
+
+
+def _check_classes(dataset: Dataset, known: Sequence[str], recipe: Recipe) -> None:
+    labels = {*known, *dataset.labels}
+    if len(labels) == 1:
+        raise UsageError(
+            f'{dataset.name}: has only the class "{labels.pop()}"; add a second, such as "{OTHER}" '
+            "for sounds to ignore, or add it to the bundled model with --extend default"
+        )
+    if not isinstance(recipe, PaperRecipe):
+        labels.add(OTHER)
+    elif mixture := next((each for each in dataset.recordings if len(each.labels) > 1), None):
+        raise UsageError(
+            f'{mixture.source}: is "{mixture.label}", but the paper recipe learns one class at a '
+            "time; leave it out, or use the default recipe"
+        )
+    if problem := problem_with_count(len(labels)):
+        raise UsageError(f"{dataset.name}: {problem}")
+
+
+def _paper_stages(
+    loaded: Sequence[LoadedRecording],
+    recipe: PaperRecipe,
+    rng: np.random.Generator,
     progress: Progress,
-    base: Model | None,
-    recipe: Recipe,
-) -> Iterator[Model]:
-    """Without a base, only the bundled model's liquids and its memory of room sounds are used."""
-    listener = base or first_liquids(load_base("default"), recipe.liquids)
-    memory = listener.memory
-    assert memory is not None
-    taught = sorted({lesson.recording.label for lesson in lessons})
-    labels = tuple(dict.fromkeys([*(listener.labels if base else ()), *taught]))
-    if not base:
-        labels = (*(label for label in labels if label != OTHER), OTHER)
-        memory = select(memory, memory.background)
-        memory = memory._replace(
-            targets=np.where(memory.targets < 0, -1, np.int32(len(labels) - 1))
-        )
-    leader = memory.targets[..., None]
-    present = np.where(leader < 0, -1, leader == np.arange(len(labels))).astype(np.int8)
-    memory = memory._replace(present=present)
-
-    own = _own_sources(lessons, min(_SCENES_PER_CLASS, _MOST_OWN_SCENES / len(taught)))
-    sources = own + default_recipe.everyday_sources(_EVERYDAY_SCENES)
-    if base:  # The base says what these are, which keeps it from forgetting.
-        plays = [play for _, play in INSTRUMENTS]
-        sources += [Player(None, _REHEARSED_SCENES / len(plays), play) for play in plays]
-    scenes = round(sum(source.weight for source in sources))
-    rooms = default_recipe.invent_rooms(100, rng)
-    heard, origin = gather(listener, sources, labels, rooms, scenes, rng, progress)
-    held = np.array([source.part == _HELD for source in sources])[origin]
-    own_class = np.array([labels.index(source.label or OTHER) for source in sources])[origin]
-    is_own = (origin < len(own)) & (classes_of(heard) == own_class)
-    rehearsed = np.array([source.label is None for source in sources])[origin]
-    kept = np.ones_like(held)
-    if base and len(labels) > len(listener.labels):
-        known = _mixed(
-            select(heard, ~held & is_own), select(heard, ~held & ~is_own & ~rehearsed), memory
-        )
-        invented = select(heard, rehearsed), origin[rehearsed]
-        kept[rehearsed] = ~like_a_new_class(*invented, known, listener, labels, rng)
-
-    old = listener.spec
-    spec = Spec(labels, old.front_end, old.voting, old.events)
-    start: Readouts | Integers = listener.readouts if base else listener.readouts.inputs
-    for used in (kept & ~held, kept):
-        users = select(heard, used & is_own)
-        examples = _mixed(users, select(heard, used & ~is_own), memory)
-        if base:
-            examples.weights[classes_of(examples) >= len(old.labels)] *= _ADDED_WEIGHT
-        schedule = _FURTHER if isinstance(start, Readouts) else _FRESH
-        schedule = schedule._replace(hidden=recipe.hidden_units)
-        schedule = schedule._replace(steps=round(schedule.steps * min(len(labels) / 3, 4) ** 0.5))
-        start = fit_readouts(examples, start, labels, schedule, rng, progress)
-        model = replace(listener, spec=spec, readouts=start, name="untitled")
-        yield replace(model, memory=sample(_mixed(users, memory), _REMEMBERED_WINDOWS, rng))
+    *,
+    trial: bool,
+) -> tuple[Model, Model]:
+    """The last model is the same with a trial before it as without."""
+    for_trial, for_last = rng.spawn(2)
+    first = teach_paper(loaded, recipe, for_trial, progress) if trial else None
+    whole = [each._replace(held_from=math.inf) for each in loaded]
+    last = teach_paper(whole, recipe, for_last, progress)
+    return first or last, last
 
 
-def _mixed(*pools: Examples) -> Examples:
-    """Classes count equally, and within a class, so do the pools."""
-    return balanced(join([balanced(pool) for pool in pools]))
-
-
-def _own_sources(lessons: Sequence[LoadedRecording], scenes_per_class: float) -> list[Player]:
-    sounds = defaultdict[tuple[str, str, bool], list[Floats]](list)
-    for lesson in lessons:
-        label, group = lesson.recording.label, lesson.recording.group
-        for excerpt in lesson.excerpts:
-            sounds[label, group, lesson.is_held(excerpt)].append(excerpt.samples)
-    # A large group counts for more than a small one, but not in proportion.
-    sizes = {key: sum(map(len, some)) ** 0.5 for key, some in sounds.items()}
-    totals = defaultdict[str, float](float)
-    for key, size in sizes.items():
-        totals[key[0]] += size
-    return [
-        Player(
-            label,
-            scenes_per_class * sizes[label, group, held] / totals[label],
-            # Effects blur the differences between two instruments that are much alike.
-            functools.partial(phrase, some, Manner(_SEMITONES, looped=_LOOPED)),
-            part=_HELD if held else -1,
-            background=label == OTHER,
-        )
-        for (label, group, held), some in sounds.items()
-    ]
+def _named_like_other(dataset: Dataset, known: Sequence[str]) -> Iterator[str]:
+    for label in dataset.labels:
+        if label not in known and suggests_other(label):
+            yield (
+                f'"{label}" starts events like any class. If it is sound to ignore, train again '
+                f"with --other {shlex.quote(label)}."
+            )

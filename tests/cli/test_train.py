@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from dlsm_live import Classifier
-from dlsm_live.learning.training import load_base
+from dlsm_live.learning.extending import load_base
 from dlsm_live.listening.verdict import Verdict
 from dlsm_live.model.file import load_model
 from dlsm_live.scenes.music import invent_music

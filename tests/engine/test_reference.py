@@ -82,8 +82,10 @@ def test_the_read_outs_match_the_networks_that_were_trained():
     states = np.array([stepper.state.copy() for _ in stepper.snapshots(noisy)])
     for liquid, inputs in enumerate(readouts.inputs):
         seen = (states[:, None, inputs] - readouts.centre[liquid]) * readouts.gain[liquid]
-        *_, beliefs = forward(from_readouts(readouts, liquid, 3), seen, np.ones((5, 1, 1)))
-        np.testing.assert_allclose(stepper.ballot.beliefs[[0, 5], liquid], beliefs[0], atol=1e-4)
+        beliefs = forward(from_readouts(readouts)[liquid], seen, np.ones((5, 1, 1)), 3).beliefs
+        np.testing.assert_allclose(
+            stepper.ballot.beliefs[[0, 5], liquid], beliefs[..., 0], atol=1e-4
+        )
 
 
 @entry_point

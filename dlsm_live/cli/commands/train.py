@@ -6,9 +6,10 @@ import click
 
 from dlsm_live.cli.display.progress import ProgressBar
 from dlsm_live.cli.display.terminal import printable
-lazy from dlsm_live.cli.display.report import as_text
+lazy from dlsm_live.cli.display.report import as_text, before_and_after
 lazy from dlsm_live.evaluation.scoring import score
-lazy from dlsm_live.learning.teaching import teach
+lazy from dlsm_live.learning.extending import refuse_forgetting
+lazy from dlsm_live.learning.training import Trained, train_with_trial
 lazy from dlsm_live.model.file import check_destination
 
 
@@ -26,6 +27,11 @@ lazy from dlsm_live.model.file import check_destination
 )
 @click.option("--extend", metavar="NAME|PATH", help="Add to this model, and keep its classes.")
 @click.option(
+    "--allow-forgetting",
+    is_flag=True,
+    help="Write an extended model even if an old class loses over 2 points of recall.",
+)
+@click.option(
     "--other", metavar="CLASS", multiple=True, help="This class is sound to ignore. Repeatable."
 )
 @click.option(
@@ -41,6 +47,7 @@ def command(
     output: Path,
     recipe: str,
     extend: str | None,
+    allow_forgetting: bool,
     other: tuple[str, ...],
     seed: int,
     no_memory: bool,
@@ -52,7 +59,7 @@ def command(
     """
     check_destination(output)
     with ProgressBar(announce=True) as bar:
-        model, trial, held_out, remarks = teach(
+        trained = train_with_trial(
             data,
             recipe,
             seed,
@@ -62,13 +69,26 @@ def command(
             progress=bar,
             warn=bar.warn,
         )
-        report = score(trial, held_out, bar, bar.warn)
-    model.save(output)
-
-    print(printable(f"Wrote {output}, with the classes {', '.join(model.labels)}."))
+        scores = _scores(trained, bar)
+    refused = not allow_forgetting and any(change.forgotten for change in trained.changes)
+    if not refused:  # before any output, which may go to a closed pipe
+        trained.model.save(output)
+    print(scores, end="")
+    for remark in trained.remarks:
+        print(printable(remark))
     if bar.warnings:
         print(f"{bar.warnings} of the files could not be used.")
-    if report.classes:
-        print("\nOn held-out recordings, before it learnt those too:\n", as_text(report), sep="\n")
-    for remark in remarks:
-        print(printable(remark))
+    if refused:
+        refuse_forgetting(trained.changes, "--allow-forgetting")
+    print(printable(f"Wrote {output}, with the classes {', '.join(trained.model.labels)}."))
+
+
+def _scores(trained: Trained, bar: ProgressBar) -> str:
+    held = score(trained.trial, trained.held_out, bar, bar.warn)
+    if trained.base is None:
+        heading = "On held-out recordings, before it learnt those too:"
+        return f"{heading}\n\n{as_text(held)}\n" if held.classes else ""
+    whole = [(recording, 0.0) for recording in trained.recordings]
+    trials = (trained.base, trained.held_out), (trained.base, whole), (trained.model, whole)
+    held_before, *learnt = (score(*each, bar, lambda _: None) for each in trials)
+    return before_and_after(trained.changes, [held_before, held], learnt) + "\n"

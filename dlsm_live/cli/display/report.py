@@ -1,9 +1,12 @@
 """A model's scores as text."""
 
+from collections.abc import Sequence
+
 from dlsm_live.cli.display.tables import table
 from dlsm_live.cli.display.terminal import printable
 from dlsm_live.evaluation.report import Report
 from dlsm_live.model.labels import RESERVED
+lazy from dlsm_live.learning.extending import Change
 
 
 def _percent(share: float | None) -> str:
@@ -52,4 +55,24 @@ def as_text(report: Report) -> str:
             f"or {report.false_events_per_hour:.1f} an hour",
             *map(printable, report.remarks),
         ]
+    )
+
+
+def before_and_after(
+    changes: Sequence[Change], held_out: Sequence[Report], learnt: Sequence[Report]
+) -> str:
+    """Of an extension. The reports come in pairs: the base's, and the extended model's."""
+    rows = [
+        [change.label, "remembered", change.windows, *map(_percent, (change.before, change.after))]
+        for change in changes
+    ]
+    for where, (before, after) in (("yours, held out", held_out), ("yours, learnt", learnt)):
+        for truth, now in after.classes.items():
+            then = before.classes.get(truth)
+            recall = then.recall if then and then.expected == now.expected else None
+            rows.append([truth, where, now.windows, _percent(recall), _percent(now.recall)])
+    before, after = learnt
+    return (
+        f"{table(['recall of', 'on sound that is', 'windows', 'before', 'after'], rows)}\n\n"
+        f"False events in your recordings: {before.false_events} before, {after.false_events} after"
     )

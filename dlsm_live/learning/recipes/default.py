@@ -1,17 +1,239 @@
-"""The parts of the default recipe that both the bundled model and a user's model are made from."""
+"""The default recipe: new read-outs for the pretrained liquids, or more classes for old ones."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from msgspec import structs
+
+from dlsm_live.data.reading import LoadedRecording
+from dlsm_live.learning import casting, extending, kinship
+from dlsm_live.learning.batches import Noise
+from dlsm_live.learning.casting import HELD, Actor, draw
+from dlsm_live.learning.extending import Change, memory_of
+from dlsm_live.learning.fitting import Rehearsal, Schedule, fit, with_networks
+from dlsm_live.learning.networks import from_readouts, with_hidden_units, with_outputs
+from dlsm_live.learning.recipe import Recipe
+from dlsm_live.learning.subset import first_liquids
+from dlsm_live.learning.windows import Role, join, relabel, sample, select, sounding, weighed
 from dlsm_live.model.labels import OTHER
+from dlsm_live.model.parts import Examples, Floats, Model
+from dlsm_live.parallel import Progress
 from dlsm_live.scenes.acoustics import Random, Spectrum, invent_room
-from dlsm_live.scenes.staging import Player, regardless
-from dlsm_live.scenes.synthesis.everyday import EVERYDAY
+from dlsm_live.scenes.phrases import Manner
+from dlsm_live.scenes.staging import Player
+from dlsm_live.scenes.synthesis.band import INSTRUMENTS
 
+# The scenes. Their number, and that of the steps, grows with the root of the number of classes.
+ROOMS = 40
+NAMED = Manner(semitones=2.0, looped=0.3)
+IGNORED = Manner(semitones=0.7, looped=0, vibrato=0)  # it must not stray into a named class
+OWN_SCENES, INVENTED_SCENES = 500, 300
+COMPANY = (0.65, 0.27, 0.08)  # the chances that none, one or two play along with the user
+# Who plays along, beside a weight of 1 for all synthesised instruments.
+EVERYDAY_WEIGHT, OWN_COMPANY_WEIGHT = 0.7, 0.5
 
-def everyday_sources(weight: float) -> list[Player]:
-    return [
-        Player(OTHER, weight / len(EVERYDAY), regardless(play), background=True)
-        for play in EVERYDAY
-    ]
+# Which pretrained classes are the user's.
+LIKENESS = kinship.Likeness(same=0.55, near=0.25, namesake=0.1)
+SOLOS_PER_CLASS, SOLOS_PER_SYNTHESISER = 30, 6
+SURE_OF_SYNTHESISER = 0.5  # the score without which a base's name for one is not believed
+
+# The fit. Weights are beside 1 for all remembered windows.
+_NOISE = Noise(snapshot=0.15, window=0.3, dropout=0.05)
+FRESH = Schedule(220, batch=128, inner_rate=1.5e-3, output_rate=1e-2, rivalry=1.0, noise=_NOISE)
+FURTHER = FRESH._replace(steps=300, inner_rate=1e-3)
+LAST_STEPS = 0.6  # for the held-out part too, as a share of those before
+OWN_WEIGHT, ADDED_WEIGHT = 0.7, 0.3  # for one class: in a new model, and in an extended one
+ADOPTED_WEIGHT = 0.3  # of the remembered windows of the user's classes, beside the user's own
+INVENTED_WEIGHT = 0.4
+UNLIKELY = -4.0  # where the outputs of an added class start
+
+# The memory.
+WINDOWS_PER_CLASS, MOST_WINDOWS = 300, 6000
+SET_ASIDE = 0.5  # of a base's windows, to judge the extended model on
 
 
 def invent_rooms(count: int, rng: Random) -> list[Spectrum]:
     return [invent_room(rng) for _ in range(count)]
+
+
+class Course:
+    """One model's training: the user's sounds, and what the pretrained classes are to them."""
+
+    def __init__(
+        self,
+        loaded: Sequence[LoadedRecording],
+        labels: tuple[str, ...],
+        pretrained: Model,
+        rng: Random,
+    ) -> None:
+        self.labels, self.other, self.rng = labels, labels.index(OTHER), rng
+        self.rooms = invent_rooms(ROOMS, rng)
+        self.own = casting.own_actors(loaded, labels, NAMED, IGNORED)
+        self.growth = float(len({actor.role for actor in self.own}) ** 0.5)
+        learnt = [actor for actor in self.own if actor.player.part != HELD]
+        by_role = {a.role: [b for b in learnt if b.role == a.role] for a in learnt}
+        solos = [draw(actors, SOLOS_PER_CLASS, rng) for actors in by_role.values()]
+        scores = kinship.impressions(pretrained, solos, self.rooms, rng)
+        self.heard = dict(zip(by_role, scores, strict=True))
+        self.roles = kinship.roles_of(pretrained.labels, self.heard, labels, LIKENESS)
+        self.band = [
+            Actor(Player(name, 1 / len(INSTRUMENTS), play), self.roles[known.index(name)])
+            for known in [pretrained.labels]
+            for name, play in INSTRUMENTS
+            if name in known
+        ]
+
+    def casts(self) -> tuple[list[casting.Cast], ...]:
+        """Those of the user's sounds, of the held-out ones, and of invented sounds alone."""
+        rng, invented = self.rng, [actor for actor in self.band if actor.role]
+        invented += casting.everyday_actors(EVERYDAY_WEIGHT, self.other)
+        share = OWN_COMPANY_WEIGHT / self.growth**2
+        company = invented + [
+            Actor(player._replace(weight=player.weight * share), role)
+            for player, role in self.own
+            if player.part != HELD
+        ]
+        leads = draw(self.own, round(OWN_SCENES * self.growth), rng)
+        own = casting.accompanied(leads, company, COMPANY, rng)
+        return (
+            [cast for cast in own if cast[0].player.part != HELD],
+            [cast for cast in own if cast[0].player.part == HELD],
+            casting.accompanied(draw(invented, INVENTED_SCENES, rng), invented, COMPANY, rng),
+        )
+
+    def run(
+        self,
+        start: Model,
+        remembered: Examples,
+        adopted: Examples,
+        base: Model | None,
+        progress: Progress,
+    ) -> tuple[Model, Model]:
+        """The trial model, and the last one, which remembers all but `remembered`."""
+        rng, (learnt, held, invented) = self.rng, self.casts()
+        own = casting.perform(start, learnt, self.rooms, rng, progress)
+        old = weighed(casting.perform(start, invented, self.rooms, rng, progress), INVENTED_WEIGHT)
+        old = join([old, weighed(remembered, 1)])
+        weight = (ADDED_WEIGHT if base else OWN_WEIGHT) * self.growth
+
+        def teach(model: Model, own: Examples, steps: float) -> Model:
+            examples = join([old, weighed(own, weight), weighed(adopted, weight * ADOPTED_WEIGHT)])
+            is_old = np.arange(len(examples.windows)) < len(old.windows)
+            schedule = FURTHER if base else FRESH
+            schedule = schedule._replace(steps=round(schedule.steps * steps * self.growth))
+            return fit(model, examples, base and Rehearsal(base, is_old), schedule, rng, progress)
+
+        last = trial = teach(start, own, 1 if held else 1 + LAST_STEPS)
+        if held:
+            own = join([own, casting.perform(start, held, self.rooms, rng, progress)])
+            last = teach(trial, own, LAST_STEPS)
+        kept = sample(own, round(WINDOWS_PER_CLASS * self.growth**2), rng)
+        return trial, replace(last, memory=join([adopted, kept]))
+
+    def remembering(self, model: Model, more: Examples) -> Model:
+        """Past the most that a model keeps, the largest classes give way first."""
+        memory = join([more, memory_of(model)])
+        _, leaders, counts = np.unique(
+            memory.targets[:, 1], return_inverse=True, return_counts=True
+        )
+        memory = memory._replace(weights=np.reciprocal(counts[leaders], dtype=np.float32))
+        return replace(model, memory=sample(memory, MOST_WINDOWS, self.rng))
+
+
+def _taught_labels(loaded: Sequence[LoadedRecording], known: Sequence[str]) -> list[str]:
+    return sorted({label for each in loaded for label in each.recording.labels} - set(known))
+
+
+def _with_classes(model: Model, labels: tuple[str, ...], blend: Floats, offset: Floats) -> Model:
+    """`blend` is (old heads, old classes, heads, classes), and `offset` (heads, classes)."""
+    blend = blend.reshape(-1, offset.size)
+    networks = [with_outputs(n, blend, offset.ravel()) for n in from_readouts(model.readouts)]
+    spec = structs.replace(model.spec, labels=labels)
+    return with_networks(replace(model, spec=spec, memory=None), networks)
+
+
+def _fresh_start(listener: Model, course: Course, hidden_units: int) -> Model:
+    """Each class starts from the presence of the pretrained ones that it sounds like."""
+    known, classes = len(listener.labels), len(course.labels)
+    likeness = np.zeros((known, classes), np.float32)
+    for role, scores in course.heard.items():
+        if len(role) == 1 and role[0] != course.other:
+            likeness[:, role[0]] = scores**2 / np.sum(scores**2)
+    blend = np.zeros((4, known, 4, classes), np.float32)
+    for head in range(4):
+        blend[2 + head % 2, :, head] = likeness
+    start = _with_classes(listener, course.labels, blend, np.zeros((4, classes), np.float32))
+    networks = from_readouts(start.readouts)
+    return with_networks(start, [with_hidden_units(n, hidden_units, course.rng) for n in networks])
+
+
+def teach_default(
+    loaded: Sequence[LoadedRecording],
+    pretrained: Model,
+    recipe: Recipe,
+    rng: Random,
+    progress: Progress,
+) -> tuple[Model, Model, list[str]]:
+    """A trial model without the held-out part, the last model, and remarks for the user."""
+    labels = (*_taught_labels(loaded, [OTHER]), OTHER)
+    course = Course(loaded, labels, pretrained, rng)
+    listener = first_liquids(pretrained, recipe.liquids)
+    memory = relabel(memory_of(listener), course.roles, len(labels), rng)
+    is_adopted = sounding(memory, range(course.other))
+    remembered, adopted = select(memory, ~is_adopted), select(memory, is_adopted)
+    start = _fresh_start(listener, course, recipe.hidden_units)
+    trial, last = course.run(start, remembered, adopted, None, progress)
+    remarks = list(kinship.describe(pretrained.labels, course.roles, labels))
+    return trial, course.remembering(last, remembered), remarks
+
+
+def _band_of(base: Model, course: Course) -> list[Actor]:
+    """A synthesiser is what the base says it is. One that it ignores may become the user's."""
+    solos = [[actor] * SOLOS_PER_SYNTHESISER for actor in course.band]
+    heard = kinship.impressions(base, solos, course.rooms, course.rng)
+    band = []
+    for actor, scores in zip(course.band, heard, strict=True):
+        if scores[course.other] > SURE_OF_SYNTHESISER:
+            band.append(actor)
+        elif scores.max() > SURE_OF_SYNTHESISER:
+            band.append(actor._replace(role=(int(scores.argmax()),)))
+    return band
+
+
+def extend_default(
+    loaded: Sequence[LoadedRecording],
+    pretrained: Model,
+    base: Model,
+    rng: Random,
+    progress: Progress,
+) -> tuple[Model, Model, list[str], list[Change]]:
+    """What `teach_default` gives, and how the base's classes have changed."""
+    labels, had = (*base.labels, *_taught_labels(loaded, base.labels)), len(base.labels)
+    course, classes = Course(loaded, labels, pretrained, rng), len(labels)
+    course.band = _band_of(base, course)
+
+    # Pretrained classes that the base ignores are given up to the user's, if they are alike.
+    known = memory_of(first_liquids(pretrained, len(base.liquids.leak)))
+    memory = relabel(memory_of(base), [(index,) for index in range(had)], classes, rng)
+    twin, other = extending.twins(memory, known), (course.other,)
+    roles: list[Role] = extending.present_roles(memory, known, twin)
+    ceded = [k for k, role in enumerate(roles) if role == other != course.roles[k]]
+    roles = [course.roles[k] if k in ceded else role for k, role in enumerate(roles)]
+    is_ceded = sounding(known, ceded)
+    memory = select(memory, (twin < 0) | ~is_ceded[twin])
+    adopted = (
+        relabel(select(known, is_ceded), roles, classes, rng)
+        if ceded
+        else select(memory, np.arange(0))
+    )
+
+    blend = np.einsum("ab,cd->acbd", np.eye(base.heads), np.eye(had, classes)).astype(np.float32)
+    offset = np.tile(np.float32(UNLIKELY) * (np.arange(classes) >= had), (base.heads, 1))
+    aside = extending.set_aside(memory, SET_ASIDE, rng)
+    start = _with_classes(base, labels, blend, offset)
+    trial, last = course.run(start, select(memory, ~aside), adopted, base, progress)
+    names = [pretrained.labels[k] for k in ceded]
+    remarks = list(kinship.describe(names, [roles[k] for k in ceded], labels))
+    changes = extending.compare(base, last, select(memory, aside), rng)
+    return trial, course.remembering(last, memory), remarks, changes
