@@ -39,7 +39,7 @@ def model_named(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "least"), [("paper", 0), ("strong paper", 5000), ("default", 5000)]
+    ("name", "least"), [("paper", 5000), ("strong paper", 5000), ("default", 5000)]
 )
 def test_the_liquids_match_spike_for_spike(name, least):
     model = model_named(name)
