@@ -9,7 +9,8 @@ from pretraining.corpus import CORPUS
 INTRODUCTION = """# Credits
 
 The bundled models learnt from these recordings, which were cut, resampled, transposed and mixed.
-The models hold no audio.
+The models hold no audio. They also learnt from notes rendered with two sound fonts under the MIT
+licence: FluidR3 GM by Frank Wen, and MuseScore General by S. Christian Collins.
 
 | Credit | Licence | Clips |
 | --- | --- | --- |

@@ -75,7 +75,7 @@ class PerLiquid(nn.Module):
 
 
 class Standardised(nn.BatchNorm1d):
-    """Keeps every unit in play while it learns. Its gain stays positive, and it ends up in a layer."""
+    """Keeps every unit in play while it learns. It ends up folded into the layer before it."""
 
     def __init__(self, units: int, gain: float, offset: float) -> None:
         super().__init__(units, momentum=0.02, affine=False)

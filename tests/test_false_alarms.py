@@ -1,6 +1,7 @@
 """Sounds that must start no event. They are made here, apart from the training's synthesisers."""
 
 import itertools
+import json
 import subprocess
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 from dlsm_live import Classifier
 from dlsm_live.model.file import load_model
-from tests.helpers import RATE, read_audio
+from tests.helpers import RATE, read_audio, run_cli
 
 MODEL = load_model("default")
 TIME = np.arange(5 * RATE) / RATE
@@ -62,3 +63,17 @@ def test_synthetic_speech(voice, tmp_path):
     except FileNotFoundError:
         pytest.skip("needs espeak-ng")
     assert events(read_audio(tmp_path / "said.wav")[: len(TIME), 0]) == []
+
+
+@pytest.mark.parametrize("hertz", [1400, 2000, 2900])
+@pytest.mark.parametrize(("pace", "depth"), [(0.4, 0.02), (3, 0.01), (11, 0.015)])
+def test_a_wavering_whistle(hertz, pace, depth):
+    phase = 2 * np.pi * np.cumsum(hertz * (1 + depth * np.sin(2 * np.pi * pace * TIME))) / RATE
+    assert events(np.sin(phase) + 0.03 * np.sin(2 * phase), 0.1) == []
+
+
+def test_a_kettle(shared):
+    result = run_cli("classify", "--timeline", shared / "cases/kettle.wav", check=True)
+    messages = list(map(json.loads, result.stdout.splitlines()))
+    assert {message["topic"] for message in messages} == {"snapshot", "window"}
+    assert {m["label"] for m in messages if m["topic"] == "window"} == {"other"}

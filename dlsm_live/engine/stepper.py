@@ -101,8 +101,11 @@ def _take_tick(tick: int, chain: Chain, feeding: Feeding | None) -> None:
 
 
 @entry_point
-def _advance(chain: Chain, block: Floats, start: int) -> int:
-    """Takes samples up to the block's end or the next snapshot. Returns where it stopped."""
+def _advance(chain: Any, block: Floats, start: int) -> int:
+    """Takes samples up to the block's end or the next snapshot. Returns where it stopped.
+
+    `chain` is the Handle of a Chain.
+    """
     front, pools, ballot = chain.front, chain.pools, chain.ballot
     taken = pools.taken[0]
     end = min(len(block), start + SNAPSHOT_SAMPLES - taken % SNAPSHOT_SAMPLES)
@@ -151,7 +154,7 @@ class Stepper:
         gate_db = spec.voting.gate_db if gate_db is None else gate_db
         self.ballot = new_ballot(model, gate_db)
         work = workspace(networks)
-        self._chain: Any = Handle(
+        self._chain = Handle(
             Chain(front, feeding, wiring, self._activity, self._pools, networks, work, self.ballot)
         )
         self._spec = spec.front_end

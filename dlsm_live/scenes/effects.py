@@ -31,7 +31,7 @@ def _resonate(
 def _follow(curve: Curve) -> Floats:
     """A value for every sample, from one for every point of the timeline."""
     points = np.append(curve, curve[-1])[: len(_TIME), None].astype(np.float32)
-    return (points[:-1] + np.diff(points, axis=0) * _RAMP).ravel()
+    return np.add(points[:-1], np.diff(points, axis=0) * _RAMP, dtype=np.float32).ravel()
 
 
 def compress(rng: Random, samples: Floats) -> Floats:

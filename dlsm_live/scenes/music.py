@@ -33,7 +33,7 @@ class Note(NamedTuple):
 
 
 def invent_music(rng: Random) -> Music:
-    roots = rng.integers(6, size=4)[[0, rng.integers(2), 2, 2 + rng.integers(2)]]
+    roots = rng.integers(6, size=4)[[0, int(rng.integers(2)), 2, 2 + int(rng.integers(2))]]
     beat = int(RATE * log_uniform(rng, 0.33, 0.9))
     return Music(int(rng.integers(12)), rng.normal(0, 0.12), beat, tuple(roots.tolist()))
 

@@ -127,7 +127,7 @@ def sampled_line(
 ) -> Floats:
     """The music, played on single notes whose MIDI numbers are `pitches`."""
     take, shift = _Take(rng, manner), rng.normal(manner.centre, manner.semitones)
-    lowest, highest = pitches.min() + shift - 1, pitches.max() + shift + 1
+    lowest, highest = float(pitches.min() + shift - 1), float(pitches.max() + shift + 1)
     slurs, before = rng.random() < manner.slurs, 0.0
     slides = rng.random() < 20 * manner.depth * manner.slurs
     for note in line(rng, music, lowest, highest, manner.chords):

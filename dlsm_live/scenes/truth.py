@@ -29,7 +29,7 @@ def truth_of(scene: Scene, classes: Sequence[int], count: int, other: int) -> Tr
     """`classes` has each player's, out of `count`. The noise belongs to `other`."""
     powers, clarity = scene.powers, scene.clarity[:, None]
     member = np.eye(count, dtype=np.float32)[list(classes)]
-    loudness = powers / max(powers.max(), 1e-6)
+    loudness = powers / max(float(powers.max()), 1e-6)
     own = loudness / np.maximum(loudness.max(axis=0), _STOPPED)
     share = powers / powers.sum(axis=1, keepdims=True)
     plays = (own > _PLAYING) & (share > _MASKED) & (share * clarity > _CLEAR / 4)

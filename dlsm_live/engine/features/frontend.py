@@ -51,7 +51,7 @@ from dlsm_live.model.parts import (
 )
 
 _DC_POLE = np.float32(1 - 2 * np.pi * 10 / RATE)
-_POLE_POWERS = np.float32(np.float64(_DC_POLE) ** np.arange(1, LANES + 1))
+_POLE_POWERS = (float(_DC_POLE) ** np.arange(1, LANES + 1)).astype(np.float32)
 _BY_1, _BY_2, _BY_4, _BY_8 = map(delayer, (1, 2, 4, 8))
 _LAST_SAMPLE, _LAST_OUTPUT, _TICK_PEAK = range(3)
 _FLUTTER_BANDS = BANDS // 2

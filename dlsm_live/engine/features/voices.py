@@ -92,12 +92,12 @@ def _pick(
         reach = min(max(1.0, 0.015 * centre), 0.3 * spacing)
         stray = larger(absolute(load(LANE, 0) + (first - centre)) - reach, 0.0)
         near = load(fine, now + first) - stray * 30.0
-        top = first + np.int64(trailing_zeros(bits(near >= largest(near))))
+        top = first + int(trailing_zeros(bits(near >= largest(near))))
         valley = now + int(centre - 0.5 * spacing + 0.5)
         floor = _mean(fine, valley, valley + int(spacing * 0.15))
         _put(picked, _VALLEY, found, floor)
         _put(picked, _BIN, found, np.float32(top))
-        clearness = min(max(_at(fine, now + top) - floor - 3.0, 0.0), 5.0)
+        clearness = min(max(float(_at(fine, now + top) - floor) - 3.0, 0.0), 5.0)
         found += 1
         weighted, weights = weighted + clearness * 0.01 * top, weights + clearness * 0.01 * found
         if found % 4 == 0:  # clear harmonics correct the spacing, and follow a stretched series

@@ -35,7 +35,7 @@ def _no_sums(_: Any) -> Any:
 
 def _add_products(_: Any, sums: Any, weights: Any, at: Any, pair: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        place = vector_address(context, builder, weights, *values[1:3], _lanes(8, 2 * LANES))
+        place = vector_address(context, builder, weights, values[1:], _lanes(8, 2 * LANES))
         one = builder.insert_element(_lanes(32)(None), values[3], ir.IntType(32)(0))
         inputs = builder.bitcast(shuffle(builder, one, one, [0] * LANES), _lanes(16, 2 * LANES))
         wide = (
@@ -59,7 +59,7 @@ def _to_floats(_: Any, sums: Any) -> Any:
 def _store_rounded(_: Any, pairs: Any, at: Any, value: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         whole = builder.fptosi(call_llvm("rint")(builder, values[2]), _lanes(32))
-        place = vector_address(context, builder, pairs, *values[:2], _lanes(16))
+        place = vector_address(context, builder, pairs, values, _lanes(16))
         builder.store(builder.trunc(whole, _lanes(16)), place, align=1)
 
     return types.void(pairs, types.intp, value), lower

@@ -191,17 +191,16 @@ _exponent_of = _function("exponent_of", 1, _exponent)
 _mantissa_of = _function("mantissa_of", 1, _mantissa)
 
 
-def vector_address(
-    context: Any, builder: Any, kind: Any, array: Any, index: Any, lanes: Any
-) -> Any:
-    data = context.make_array(kind)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [index]), lanes.as_pointer())
+def vector_address(context: Any, builder: Any, kind: Any, values: Any, lanes: Any) -> Any:
+    """`values` start with an array of that kind, and an index."""
+    data = context.make_array(kind)(context, builder, values[0]).data
+    return builder.bitcast(builder.gep(data, [values[1]]), lanes.as_pointer())
 
 
 def _load(_: Any, array: Any, index: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         stored = ir.VectorType(context.get_data_type(array.dtype), LANES)
-        lanes = builder.load(vector_address(context, builder, array, *values, stored), align=1)
+        lanes = builder.load(vector_address(context, builder, array, values, stored), align=1)
         return lanes if array.dtype == types.float32 else builder.sitofp(lanes, _FLOATS)
 
     return vector_type(array, types.intp), lower
@@ -210,7 +209,7 @@ def _load(_: Any, array: Any, index: Any) -> Any:
 def _store(_: Any, array: Any, index: Any, value: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         lanes = _widen(context, builder, values[2], signature.args[2])
-        builder.store(lanes, vector_address(context, builder, array, *values[:2], _FLOATS), align=1)
+        builder.store(lanes, vector_address(context, builder, array, values, _FLOATS), align=1)
 
     return types.void(array, types.intp, value), lower
 
