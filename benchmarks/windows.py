@@ -15,6 +15,7 @@ from pretraining import corpus
 
 _PLAYING_DB, _QUIETEST_DB, _NOISE_DB = -26, -60, -20
 _MIXTURES = 300  # of each kind, in each fold
+_IN_A_SOUND_FONT = "splendid_piano"  # so the models without its fold have heard it
 _ACCOMPANISTS = corpus.CLASSES[2:-2]
 _MELODIC = corpus.CLASSES[4:13]
 
@@ -72,7 +73,7 @@ def _solos(part: int, rng: np.random.Generator) -> Iterator[tuple[corpus.Clip, F
     """Every whole second of every clip that is within 26 dB of the clip's loudest."""
     rooms = corpus.responses(check=True)
     for clip in corpus.manifest():
-        if clip.kind != "room" and clip.part == part:
+        if clip.kind != "room" and clip.part == part and clip.group != _IN_A_SOUND_FONT:
             dry = _seconds(clip.samples)
             wet = _seconds(through_room(clip.samples, rooms[rng.integers(len(rooms))], rng))
             levels = _level_db(dry)[:, 0]
