@@ -3,6 +3,7 @@
 Run: python scripts/picture_of_view.py
 """
 
+import re
 import subprocess
 import sys
 import tempfile
@@ -24,13 +25,13 @@ PALETTE = {1: "#ff6b6b", 2: "#5fd787", 3: "#ffd75f"}
 
 
 def capture() -> str:
-    """The screen, with its colours, three seconds into the bass."""
+    """The screen, with its colours, three seconds into the duet."""
     with tempfile.TemporaryDirectory() as folder:
         tmux = ["tmux", "-u", "-f", "/dev/null", "-S", f"{folder}/tmux"]
         demo = ["env", "COLORTERM=truecolor", sys.executable, "-m", "dlsm_live", "demo"]
         subprocess.run([*tmux, "new", "-d", f"-x{COLUMNS}", f"-y{ROWS}", *demo], check=True)
         try:
-            while "started" not in (screen := read(tmux)) or "ended" not in screen:
+            while not re.search("playing .*(bass.*flute|flute.*bass)", read(tmux)):
                 time.sleep(0.2)
             time.sleep(3)
             return read(tmux)

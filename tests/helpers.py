@@ -14,7 +14,7 @@ import numpy as np
 import soxr
 
 from dlsm_live.audio.files import AudioFile
-from dlsm_live.demo import CLIP, PASSAGES
+from dlsm_live.demo import CLIP, SOLOS
 
 RATE = 22_050
 ROOT = Path(__file__).resolve().parents[1]
@@ -44,12 +44,12 @@ def read_audio(path):
 
 @cache
 def _passage(instrument, rate):
-    start, end = PASSAGES[instrument]
+    start, end = SOLOS[instrument]
     return soxr.resample(read_audio(CLIP)[int(start * RATE) : int(end * RATE), 0], RATE, rate)
 
 
 def sound(instrument, seconds=4.0, rate=RATE):
-    """`flute` or `bass` from the demo clip, repeated to any length, as mono float32."""
+    """The `flute` or `bass` solo of the demo clip, repeated to any length, as mono float32."""
     return np.resize(_passage(instrument, rate), round(seconds * rate))
 
 

@@ -1,6 +1,6 @@
 """A file through the live code, as fast as it decodes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from dlsm_live.audio.files import AudioFile, Samples
@@ -8,6 +8,7 @@ from dlsm_live.audio.raw import Raw
 from dlsm_live.errors import DlsmError
 from dlsm_live.listening.classifier import Classifier, Heard
 from dlsm_live.listening.verdict import Verdict
+from dlsm_live.model.events import EventRule
 from dlsm_live.model.parts import SNAPSHOT_SECONDS, Model
 from dlsm_live.parallel import checkpoint
 
@@ -31,7 +32,13 @@ class Outcome(NamedTuple):
 
 
 def classify_file(
-    file: str, model: Model, observers: Sequence[Observer] = (), raw: Raw | None = None
+    file: str,
+    model: Model,
+    observers: Sequence[Observer] = (),
+    raw: Raw | None = None,
+    *,
+    gate_db: float | None = None,
+    events: Mapping[str, EventRule] | None = None,
 ) -> Outcome:
     verdict, classifier, problem = Verdict(), None, None
 
@@ -44,7 +51,9 @@ def classify_file(
         with AudioFile(file, raw) as audio:
             # A file name need not be valid Unicode, but a message must be.
             source = file.encode(errors="backslashreplace").decode()
-            classifier = Classifier(model, audio.rate, source=source, start_time=0.0)
+            classifier = Classifier(
+                model, audio.rate, source=source, start_time=0.0, gate_db=gate_db, events=events
+            )
             for block in audio.blocks():
                 checkpoint()
                 if not classifier.offset and len(block) < audio.channels:

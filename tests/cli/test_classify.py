@@ -1,16 +1,18 @@
 import json
 import os
+import re
 import subprocess
 
 import numpy as np
 import pytest
 
 from dlsm_live import Classifier
-from dlsm_live.demo import CLIP, PASSAGES
+from dlsm_live.demo import CLIP, DUET, SOLOS
 from dlsm_live.stream.messages import decode
 from tests.helpers import (
     PROGRAM,
     RATE,
+    ROOT,
     error_line,
     read_audio,
     run_cli,
@@ -25,7 +27,7 @@ def results(finished):
 
 
 def test_the_same_playing_gets_the_same_label_however_it_was_saved(tmp_path):
-    for instrument in PASSAGES:
+    for instrument in SOLOS:
         folder, plain = tmp_path / instrument, sound(instrument)
         for rate in (8_000, 11_025, 16_000, 22_050, 32_000, 44_100, 48_000, 96_000, 192_000):
             write_audio(folder / f"{rate}.wav", sound(instrument, rate=rate), rate)
@@ -99,15 +101,53 @@ def test_the_timeline_is_what_the_classifier_gives_also_from_a_pipe():
     assert printed == classifier.process(read_audio(CLIP)) + classifier.flush()
 
 
-def test_the_label_track_lines_up_with_the_audio_and_the_picture_is_drawn(tmp_path):
+def passages(track):
+    rows = (line.split("\t") for line in track.read_text().splitlines())
+    return [(label, (float(start), float(end))) for start, end, label in rows]
+
+
+def test_the_solos_and_the_duet_get_their_seconds_their_labels_and_a_picture(tmp_path):
     track, picture = tmp_path / "labels.txt", tmp_path / "picture.svg"
-    assert run_cli("classify", CLIP, "--labels", track, "--plot", picture).returncode == 0
-    rows = [line.split("\t") for line in track.read_text().splitlines()]
-    assert [label for _, _, label in rows] == list(PASSAGES)
-    flute, bass = ((float(start), float(end)) for start, end, _ in rows)
-    assert flute == pytest.approx(PASSAGES["flute"], abs=0.5)  # Sooner than its event can be.
-    assert flute[1] < bass[0] < bass[1] < PASSAGES["bass"][1] + 0.5
-    assert all(word in picture.read_text() for word in ("spectrum", "spikes", "votes", "decisions"))
+    finished = run_cli("classify", CLIP, "--json", "--labels", track, "--plot", picture, check=True)
+    found = passages(track)
+    assert found[:2] + sorted(found[2:]) == [
+        (label, pytest.approx(span, abs=0.7))
+        for label, span in [*SOLOS.items(), ("bass", DUET), ("flute", DUET)]
+    ]
+    assert results(finished)[0]["seconds"] == pytest.approx({"bass": 9.5, "flute": 9.5}, abs=1.2)
+    assert all(word in picture.read_text() for word in ("spectrum", "spikes", "votes", "presence"))
+
+
+@pytest.mark.parametrize(("name", "within"), [("default", 0.5), ("paper", 1.0)])
+def test_the_label_track_of_a_format_1_model_lines_up_too(tmp_path, name, within):
+    """`paper` has no `other`, and calls the flute's last echo bass."""
+    solos = write_audio(tmp_path / "solos.wav", read_audio(CLIP)[: int(DUET[0] * RATE)])
+    model, track = ROOT / "tests" / "released" / f"{name}.npz", tmp_path / "labels.txt"
+    run_cli("classify", solos, "--model", model, "--labels", track, check=True)
+    assert passages(track) == [(label, pytest.approx(s, abs=within)) for label, s in SOLOS.items()]
+
+
+def test_the_line_names_the_players_only_if_there_are_several(tmp_path):
+    solo = write_audio(tmp_path / "solo.wav", sound("flute"))
+    alone, together = run_cli("classify", solo, CLIP, check=True).stdout.splitlines()
+    assert alone.endswith("solo.wav")
+    assert re.search(r"flac  \((flute|bass) [\d.]+ s, (flute|bass) [\d.]+ s\)$", together)
+
+
+def test_a_daemons_settings_give_the_model_gate_and_events_and_flags_win(tmp_path):
+    def classify(*flags):
+        return run_cli("classify", CLIP, "--json", "--config", config, *flags)
+
+    (config := tmp_path / "settings.toml").write_text(
+        'model = "instruments"\ngate_db = 0\ndevice = "USB"\nkey = "absent"\nraw = "s16le"\n'
+        "[events.bass]\nenabled = false\n"
+    )
+    (gated,) = results(classify())
+    assert (gated["label"], len(gated["seconds"])) == ("silence", 16)
+    (heard,) = results(classify("--model", "default", "--gate-db", "-70"))
+    assert heard["seconds"] == {"bass": 0, "flute": pytest.approx(9.5, abs=1.2)}
+    config.write_text("[events.kazoo]\nstart = 0.5\n")
+    assert "settings.toml: the model has no events of 'kazoo'" in error_line(classify(), 2)
 
 
 @pytest.mark.parametrize(
@@ -120,6 +160,8 @@ def test_the_label_track_lines_up_with_the_audio_and_the_picture_is_drawn(tmp_pa
         ([CLIP, "--raw", "s16le"], 2, "give --sample-rate"),
         ([CLIP, "--raw", "S24_LE", "--sample-rate", 8000], 2, "must be one of s16le"),
         ([CLIP, "--channels", 2], 2, "give --raw"),
+        ([CLIP, "--config", "absent.toml"], 2, "cannot read the settings"),
+        ([CLIP, "--gate-db", "loud"], 2, "--gate-db must be"),
         ([CLIP, "--model", CLIP], 1, "not a dlsm-live model"),
     ],
 )

@@ -22,7 +22,8 @@ from tests.helpers import (
 from tests.tools.hubs import fetch
 
 
-def test_the_demo_hears_flute_then_bass_without_portaudio_or_the_default_port(tmp_path):
+@pytest.mark.slow
+def test_the_demo_hears_solos_and_a_duet_without_portaudio_or_the_default_port(tmp_path):
     (tmp_path / "sounddevice.py").write_text("raise OSError('PortAudio library not found')")
     with socket.socket() as holder:
         with suppress(OSError):  # Then someone else holds it already.
@@ -32,8 +33,12 @@ def test_the_demo_hears_flute_then_bass_without_portaudio_or_the_default_port(tm
     assert (result.returncode, result.stderr) == (0, "")
     messages = [json.loads(line) for line in result.stdout.splitlines()]
     events = [f"{m['label']} {m['state']}" for m in messages if m["topic"] == "event"]
-    assert events == ["flute start", "flute end", "bass start", "bass end"]
-    assert [m["seq"] for m in messages if m["topic"] == "snapshot"] == list(range(58))
+    assert events[:4] == ["flute start", "flute end", "bass start", "bass end"]
+    assert (set(events[4:6]), set(events[-2:])) == (
+        {"bass start", "flute start"},
+        {"bass end", "flute end"},
+    )
+    assert [m["seq"] for m in messages if m["topic"] == "snapshot"] == list(range(91))
 
 
 def test_the_daemons_own_complaint_is_passed_on():

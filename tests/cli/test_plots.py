@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 from dlsm_live.cli.display import picture
 from dlsm_live.cli.display.plots import check_plot, plot_confusion
@@ -24,6 +25,21 @@ def test_only_a_picture_of_ours_is_replaced(tmp_path, suffix):
     path.write_bytes(b"%PDF-1.5 A thesis" + bytes(9000) + path.read_bytes())
     with pytest.raises(UsageError, match="no picture by dlsm-live"):
         check_plot(path)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".svg", ".pdf", ".jpg"])
+def test_an_unmarked_picture_of_release_0_1_is_told_from_a_users_own(tmp_path, suffix):
+    def save(size, words, dpi):
+        figure = Figure(figsize=size)
+        figure.subplots().set(xlabel=words[0], ylabel=words[1])
+        figure.savefig(path := tmp_path / f"picture{suffix}", dpi=dpi)
+        return path
+
+    check_plot(save((12, 8.5), ("decisions", "spikes in liquid 1, by neuron"), 130))
+    check_plot(save((3 + 0.85 * 5, 2.2 + 0.7 * 3), ("answer", "truth"), 130))
+    for own in [((12, 8.5), ("year", "sales"), 100), ((6.4, 4.8), ("answer", "truth"), 130)]:
+        with pytest.raises(UsageError, match="no picture by dlsm-live"):
+            check_plot(save(*own))
 
 
 def test_a_long_trace_keeps_few_ticks_and_the_right_ones():

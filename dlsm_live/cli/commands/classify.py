@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from dlsm_live.audio.folders import describe_skipped, find_audio
 from dlsm_live.audio.raw import FORMATS, Raw, format_name
@@ -11,21 +12,33 @@ from dlsm_live.cli.display.terminal import warn
 from dlsm_live.cli.options import model_option
 from dlsm_live.errors import DlsmError, UsageError
 lazy from dlsm_live.cli.display import label_track, picture, plots, verdicts
+lazy from dlsm_live.engine.events import check_rules
 lazy from dlsm_live.listening.files import Observer, classify_file
+lazy from dlsm_live.model.events import EventRule
 lazy from dlsm_live.model.file import load_model
+lazy from dlsm_live.model.parts import Model
 lazy from dlsm_live.parallel import in_parallel
+lazy from dlsm_live.service.settings import Settings
+lazy from dlsm_live.settings_file import load
 
 
 @click.command("classify")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @model_option
+@click.option("--gate-db", metavar="DBFS", help="Softer is silence.  [default: the model's]")
+@click.option(
+    "--config",
+    metavar="FILE",
+    type=Path,
+    help="Take the model, gate and events from a daemon's settings. Flags win over it.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each file.")
 @click.option("--timeline", is_flag=True, help="Print the messages that a daemon would publish.")
 @click.option(
     "--plot",
     metavar="FILE.png",
     type=Path,
-    help="Draw one file's spectrum, spikes, votes and decisions.",
+    help="Draw one file's spectrum, spikes, votes and events.",
 )
 @click.option(
     "--labels",
@@ -50,6 +63,8 @@ lazy from dlsm_live.parallel import in_parallel
 def command(
     paths: tuple[str, ...],
     model: str,
+    gate_db: str | None,
+    config: Path | None,
     as_json: bool,
     timeline: bool,
     plot: Path | None,
@@ -73,14 +88,16 @@ def command(
     if plot:
         plots.check_plot(plot)
 
-    loaded = load_model(model)
-    track = label_track.LabelTrack(loaded)
+    loaded, gate, events = _hearing(model, gate_db, config)
+    track = label_track.LabelTrack(loaded, events)
     observers: list[Observer] = [verdicts.Timeline()] if timeline else []
     if plot or labels:
         observers.append(track)
     if plot:
         observers.append(trace := picture.Trace(loaded))
-    classify = partial(classify_file, model=loaded, observers=observers, raw=stated)
+    classify = partial(
+        classify_file, model=loaded, observers=observers, raw=stated, gate_db=gate, events=events
+    )
     # Observers need one file after another, and a pipe must stay within reach of Ctrl-C.
     in_turn = observers or len(files) == 1
     for outcome in map(classify, files) if in_turn else in_parallel(classify, files):
@@ -91,11 +108,31 @@ def command(
                 track.write(labels)
             if plot:
                 title = f"{Path(outcome.file).name}: {outcome.verdict.label}"
-                picture.draw(plot, trace, track.passages, title)
+                picture.draw(plot, trace, track.passages, title + verdicts.players(outcome.verdict))
         if outcome.problem:
             warn(outcome.problem)
             complete = False
     return 0 if complete else 1
+
+
+def _hearing(
+    model: str, gate_db: str | None, config: Path | None
+) -> tuple[Model, float | None, dict[str, EventRule]]:
+    """The model, the gate and the events' rules, as a daemon would take them."""
+    if config is None and gate_db is None:
+        return load_model(model), None, {}
+    flags = {} if gate_db is None else {"gate_db": gate_db}
+    if click.get_current_context().get_parameter_source("model") != ParameterSource.DEFAULT:
+        flags["model"] = model
+    settings = load(Settings, config, flags)
+    try:
+        loaded = load_model(settings.model)
+        check_rules(loaded, settings.events)
+    except DlsmError as error:
+        if config and ("model" not in flags or isinstance(error, UsageError)):
+            raise UsageError(f"{config}: {error}") from None
+        raise
+    return loaded, settings.gate_db, settings.events
 
 
 def _raw_format(raw: str | None, rate: int | None, channels: int | None) -> Raw | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections import deque
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from dlsm_live.cli.display.terminal import printable
 from dlsm_live.errors import UsageError
 from dlsm_live.listening.classifier import Heard
 from dlsm_live.listening.files import Observer
+from dlsm_live.model.events import EventRule
+from dlsm_live.model.labels import SILENCE
 from dlsm_live.model.parts import SNAPSHOT_SECONDS, WINDOW_SNAPSHOTS, Model
 from dlsm_live.stream.messages import Event, Snapshot
 
@@ -39,24 +42,48 @@ class Passage(NamedTuple):
 class LabelTrack(Observer):
     """An event is announced late, once it is sure. Its snapshots say where it really lies."""
 
-    def __init__(self, model: Model) -> None:
-        self.passages: list[Passage] = []
-        evidence = WINDOW_SNAPSHOTS + model.spec.events.rising - 1
-        self._recent: deque[Snapshot] = deque(maxlen=evidence)
+    def __init__(self, model: Model, rules: Mapping[str, EventRule]) -> None:
+        spec = model.spec.events
+        self._by_snapshot = spec.follows == "snapshot"
+        self._ends_under = {
+            label: rule.end or min(spec.end, rule.start or 1)
+            for label in model.labels
+            for rule in [rules.get(label, EventRule())]
+        }
+        self._recent: deque[Snapshot] = deque(maxlen=WINDOW_SNAPSHOTS + spec.rising - 1)
+        self._first_led: dict[str, float] = {}
         self._last_heard: dict[str, float] = {}
-        self._start = 0.0
+        self._ended: dict[str, float] = {}
+        self._passages: list[Passage] = []
+
+    @property
+    def passages(self) -> list[Passage]:
+        """In the order of their starts. Those of different classes may overlap."""
+        return sorted(self._passages)
 
     def add(self, messages: list[Heard]) -> None:
         for message in messages:
             if isinstance(message, Snapshot):
                 self._recent.append(message)
-                self._last_heard[message.label] = message.offset
+                self._last_heard |= dict.fromkeys(self._heard_in(message), message.offset)
             elif isinstance(message, Event) and message.state == "start":
-                heard = (past.offset for past in self._recent if past.label == message.label)
-                self._start = max(0.0, next(heard, message.offset) - SNAPSHOT_SECONDS)
+                led = (past.offset for past in self._recent if past.label == message.label)
+                self._first_led[message.label] = next(led, message.offset)
             elif isinstance(message, Event):
-                end = max(self._last_heard.get(message.label, 0), self._start + SNAPSHOT_SECONDS)
-                self.passages.append(Passage(self._start, end, message.label))
+                self._close(message)
+
+    def _heard_in(self, snapshot: Snapshot) -> list[str]:
+        if not self._by_snapshot or snapshot.label == SILENCE:
+            return [snapshot.label]
+        return [name for name, p in snapshot.presence.items() if p >= self._ends_under[name]]
+
+    def _close(self, event: Event) -> None:
+        """A duration runs from the first snapshot to the last, unless windows have delayed it."""
+        label, last = event.label, self._last_heard.get(event.label, 0.0)
+        first = last - event.duration if self._by_snapshot else self._first_led[label]
+        start = max(first - SNAPSHOT_SECONDS, self._ended.get(label, 0.0))
+        self._ended[label] = max(last, start + SNAPSHOT_SECONDS)
+        self._passages.append(Passage(start, self._ended[label], label))
 
     def write(self, path: Path) -> None:
         rows = (f"{p.start:.3f}\t{p.end:.3f}\t{printable(p.label)}\n" for p in self.passages)

@@ -1,12 +1,13 @@
-"""The picture of one file: spectrum, spikes, votes and decisions on one time axis."""
+"""The picture of one file: spectrum, spikes, votes, decisions and events on one time axis."""
 
 from array import array
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.patches import Patch
 
 from dlsm_live.audio.conversion import Converter
 from dlsm_live.audio.files import Samples
@@ -17,7 +18,7 @@ from dlsm_live.cli.display.terminal import printable
 from dlsm_live.engine.stepper import Stepper
 from dlsm_live.listening.classifier import Heard
 from dlsm_live.listening.files import Observer
-from dlsm_live.model.labels import RESERVED, SILENCE, UNDECIDED
+from dlsm_live.model.labels import OTHER, RESERVED, SILENCE, UNDECIDED
 from dlsm_live.model.parts import (
     HOP,
     RATE,
@@ -28,10 +29,9 @@ from dlsm_live.model.parts import (
 )
 from dlsm_live.stream.messages import Snapshot, Window
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 _MOST_COLUMNS = 2400
+_MOST_LANES = 16
+_ALWAYS_SHOWN = 4  # With more classes than this, those that never sound are left out.
 _NO_CLASS = {SILENCE: "#eeeeee", UNDECIDED: "#333333"}
 
 
@@ -46,6 +46,7 @@ class Trace(Observer):
         self.bands: list[Samples] = []
         self.spikes: list[NDArray[np.bool_]] = []
         self.votes = array("H")
+        self.presence = array("f")
         self.decisions: dict[type, list[str]] = {Snapshot: [], Window: []}
         self._converter: Converter | None = None
 
@@ -63,6 +64,8 @@ class Trace(Observer):
                 self.decisions[type(message)].append(message.label)
             if isinstance(message, Snapshot):
                 self.votes.extend(message.votes.values())
+                silent = message.label == SILENCE
+                self.presence.extend(0 if silent else p for p in message.presence.values())
 
     def _add_column(self, bands: Samples, spikes: NDArray[np.bool_]) -> None:
         self.bands.append(bands)
@@ -76,16 +79,19 @@ def draw(path: Path, trace: Trace, passages: list[Passage], title: str) -> None:
     labels = trace.model.labels
     colours = {label: colour(label, labels) for label in labels} | _NO_CLASS
     seconds = len(trace.bands) * trace.stride * HOP / RATE
-    with picture(path, 12, 8.5) as figure:
-        from matplotlib.patches import Patch
-
-        panels = figure.subplots(4, sharex=True, height_ratios=[3, 3, 1.6, 1.3])
+    lanes = _lanes(trace, passages)
+    heights = [2.6, 2.2, 1.2, 0.7, max(1.0, 0.5 * len(lanes))]
+    with picture(path, 12, 1.2 + sum(heights)) as figure:
+        panels = figure.subplots(len(heights), sharex=True, height_ratios=heights)
         _spectrum(panels[0], trace, seconds)
         _raster(panels[1], trace, seconds)
         _votes(panels[2], trace, colours)
-        _decisions(panels[3], trace, passages, colours)
-        panels[3].set(xlim=(0, trace.stepper.taken / RATE), xlabel="seconds")
-        names = [*labels, *RESERVED]
+        _decisions(panels[3], trace, colours)
+        _events(panels[4], lanes, passages, colours)
+        panels[4].set(xlim=(0, trace.stepper.taken / RATE), xlabel="seconds")
+        voted = np.reshape(trace.votes, (-1, len(labels))).any(axis=0)
+        names = [label for label, any_vote in zip(labels, voted, strict=True) if any_vote]
+        names += RESERVED
         figure.legend(
             [Patch(facecolor=colours[name], edgecolor="#888888") for name in names],
             [printable(name) for name in names],
@@ -94,7 +100,21 @@ def draw(path: Path, trace: Trace, passages: list[Passage], title: str) -> None:
             frameon=False,
         )
         figure.align_ylabels()
-        figure.suptitle(printable(title))
+        figure.suptitle(printable(title), wrap=True)
+
+
+def _lanes(trace: Trace, passages: list[Passage]) -> dict[str, Samples]:
+    """Each snapshot's presence, for the classes that played or came near it."""
+    named = [label for label in trace.model.labels if label != OTHER]
+    presence = dict(zip(named, np.reshape(trace.presence, (-1, len(named))).T, strict=True))
+    played = {passage.label for passage in passages}
+    peaks = {label: presence[label].max() + (label in played) for label in named}
+    best = sorted(named, key=peaks.__getitem__, reverse=True)[:_MOST_LANES]
+    return {
+        label: presence[label]
+        for label in named
+        if label in best and (peaks[label] >= 0.5 or len(named) <= _ALWAYS_SHOWN)
+    }
 
 
 def _spectrum(axes: Axes, trace: Trace, seconds: float) -> None:
@@ -116,21 +136,15 @@ def _raster(axes: Axes, trace: Trace, seconds: float) -> None:
 
 
 def _votes(axes: Axes, trace: Trace, colours: dict[str, str]) -> None:
-    votes = np.reshape(trace.votes, (-1, len(trace.model.labels)))
-    # Snapshots narrower than a pixel are averaged.
-    firsts = np.arange(0, len(votes), -(-len(votes) // _MOST_COLUMNS))
-    edges = np.append(firsts, len(votes))
-    means = np.add.reduceat(votes.astype(float), firsts) / np.diff(edges)[:, None]
+    times, votes = _steps(np.reshape(trace.votes, (-1, len(trace.model.labels))))
     shades = [colours[label] for label in trace.model.labels]
-    heights = np.vstack([means, means[-1]]).T
-    axes.stackplot(edges * SNAPSHOT_SECONDS, heights, colors=shades, step="post", linewidth=0)
+    axes.stackplot(times, votes, colors=shades, step="post", linewidth=0)
     liquids = len(trace.model.liquids.leak)
     axes.set(ylim=(0, liquids), yticks=[0, liquids // 2, liquids], ylabel="votes")
 
 
-def _decisions(axes: Axes, trace: Trace, passages: list[Passage], colours: dict[str, str]) -> None:
+def _decisions(axes: Axes, trace: Trace, colours: dict[str, str]) -> None:
     rows = {
-        "event": passages,
         "window": _stretches(trace.decisions[Window], first=WINDOW_SNAPSHOTS - 1),
         "snapshot": _stretches(trace.decisions[Snapshot], first=0),
     }
@@ -138,11 +152,33 @@ def _decisions(axes: Axes, trace: Trace, passages: list[Passage], colours: dict[
         spans = [(start, end - start) for start, end, _ in stretches]
         shades = [colours[stretch.label] for stretch in stretches]
         axes.broken_barh(spans, (row - 0.4, 0.8), facecolors=shades, linewidth=0)
-    for start, end, label in passages:
-        if (end - start) * RATE > trace.stepper.taken * (len(label) + 1) / 130:
-            axes.text((start + end) / 2, 0, printable(label), ha="center", va="center_baseline")
     axes.set_yticks(range(len(rows)), list(rows))
     axes.set(ylim=(-0.6, len(rows) - 0.4), ylabel="decisions")
+
+
+def _events(
+    axes: Axes, lanes: dict[str, Samples], passages: list[Passage], colours: dict[str, str]
+) -> None:
+    """A lane for each class, from the top: its presence, pale, above a bar for each event."""
+    for row, (label, presence) in enumerate(lanes.items()):
+        times, (heights,) = _steps(presence[:, None])
+        floor, shade = -row - 0.15, colours[label]
+        axes.fill_between(
+            times, floor, floor + 0.55 * heights, step="post", color=shade, alpha=0.4, linewidth=0
+        )
+        axes.axhline(floor, color=shade, linewidth=0.5)
+        spans = [(start, end - start) for start, end, name in passages if name == label]
+        axes.broken_barh(spans, (floor - 0.25, 0.25), facecolors=shade, linewidth=0)
+    axes.set_yticks(-np.arange(len(lanes)), [printable(label) for label in lanes])
+    axes.set(ylim=(0.45 - max(1, len(lanes)), 0.55), ylabel="presence\nand events")
+
+
+def _steps(values: NDArray[np.number]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Times and a series for each column of (snapshots, columns), averaged within a pixel."""
+    firsts = np.arange(0, len(values), -(-len(values) // _MOST_COLUMNS))
+    edges = np.append(firsts, len(values))
+    means = np.add.reduceat(values.astype(float), firsts) / np.diff(edges)[:, None]
+    return edges * SNAPSHOT_SECONDS, np.vstack([means, means[-1]]).T
 
 
 def _stretches(labels: list[str], first: int) -> list[Passage]:

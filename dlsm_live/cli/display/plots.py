@@ -13,21 +13,19 @@ from numpy.typing import ArrayLike
 lazy import matplotlib
 lazy from matplotlib.figure import Figure
 
+from dlsm_live.cli.display.own_pictures import MARK, is_our_picture
 from dlsm_live.cli.display.terminal import printable
 from dlsm_live.errors import DlsmError, UsageError
 
-_MARK = "A picture by dlsm-live"
-_JPEG = {"pil_kwargs": {"comment": _MARK}}
+_JPEG = {"pil_kwargs": {"comment": MARK}}
 # By suffix: how the mark gets into the file.
 _MARKING: dict[str, dict[str, Any]] = {
-    ".png": {"metadata": {"Software": _MARK}},
-    ".svg": {"metadata": {"Creator": _MARK}},
-    ".pdf": {"metadata": {"Creator": _MARK}},
+    ".png": {"metadata": {"Software": MARK}},
+    ".svg": {"metadata": {"Creator": MARK}},
+    ".pdf": {"metadata": {"Creator": MARK}},
     ".jpg": _JPEG,
     ".jpeg": _JPEG,
 }
-_MATPLOTLIB_PDF = b"%PDF-1.4\n%\xac\xdc \xab\xba"
-_MARK_WITHIN_BYTES = 2048
 
 
 def check_plot(path: str | Path) -> None:
@@ -38,16 +36,8 @@ def check_plot(path: str | Path) -> None:
     if find_spec("matplotlib") is None:
         raise DlsmError("--plot needs matplotlib: install it with `pip install matplotlib`")
     check_writable(path)
-    if path.is_file() and path.stat().st_size and not _is_our_picture(path):
+    if path.is_file() and path.stat().st_size and not is_our_picture(path):
         raise UsageError(f"{path}: exists and is no picture by dlsm-live; choose another name")
-
-
-def _is_our_picture(path: Path) -> bool:
-    """A document that holds one of our pictures may hold its mark too, but deeper inside."""
-    with path.open("rb") as file:
-        start = file.read(_MARK_WITHIN_BYTES)
-        rest = file.read() if start.startswith(_MATPLOTLIB_PDF) else b""
-    return _MARK.encode() in start + rest
 
 
 def check_writable(path: Path) -> None:

@@ -1,13 +1,25 @@
 """What the live view knows: the latest from each source, in a fixed amount of memory."""
 
 from collections import deque
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from dlsm_live.cli.display.live.lines import open_events, presence_in
 from dlsm_live.stream.connection import ConnectionState
 from dlsm_live.stream.messages import Decision, Event, Message, Snapshot, Status, Window
 
 STALE_SECONDS = 3.0  # A working daemon sends a status every second.
 _HISTORY = 400
+
+
+class Moment(NamedTuple):
+    """One step of a source's past."""
+
+    offset: float
+    label: str
+    presence: dict[str, float]
+    playing: Collection[str]
 
 
 @dataclass
@@ -16,15 +28,50 @@ class Station:
     name: str
     run: str
     heard_at: float = 0.0
+    offset: float = 0.0
     status: Status | None = None
     snapshot: Snapshot | None = None
-    windows: deque[Window] = field(default_factory=lambda: deque(maxlen=_HISTORY))
+    window: Window | None = None
+    moments: deque[Moment] = field(default_factory=lambda: deque(maxlen=_HISTORY))
     label_since: float = 0.0
+    # The open events, each with the offset of its start, unless that was missed.
+    playing: dict[str, float | None] = field(default_factory=dict)
+
+    def add(self, message: Message) -> None:
+        self.offset = message.offset
+        if isinstance(message, Status):
+            self.status = message
+            self._set_playing({label: self.playing.get(label) for label in open_events(message)})
+        elif isinstance(message, Event):
+            others = {label: at for label, at in self.playing.items() if label != message.label}
+            started = {message.label: message.offset} if message.state == "start" else {}
+            self._set_playing(others | started)
+        elif isinstance(message, Snapshot):
+            self.snapshot = message
+        else:
+            if self.window is None or self.window.label != message.label:
+                self.label_since = message.offset
+            self.window = message
+            self.moments.append(Moment(message.offset, message.label, self.presence, self.playing))
+
+    def _set_playing(self, playing: dict[str, float | None]) -> None:
+        """Events come after the window that caused them."""
+        self.playing = playing
+        if self.moments:
+            self.moments[-1] = self.moments[-1]._replace(playing=playing)
 
     @property
     def decision(self) -> Decision | None:
         """The newest window, or the newest snapshot until there is one."""
-        return self.windows[-1] if self.windows else self.snapshot
+        return self.window or self.snapshot
+
+    @property
+    def presence(self) -> dict[str, float]:
+        """What events follow: a snapshot's presence or, if that only repeats scores, a window's."""
+        newest: Decision | None = self.snapshot
+        if newest is None or newest.presence.items() <= newest.scores.items():
+            newest = self.decision
+        return presence_in(newest) if newest else {}
 
     @property
     def labels(self) -> list[str]:
@@ -49,16 +96,9 @@ class Board:
             source = Station(endpoint, message.source, message.run)
             self.sources[endpoint, message.source] = source
         source.heard_at = self.now
-        if isinstance(message, Status):
-            source.status = message
-        elif isinstance(message, Event):
+        source.add(message)
+        if isinstance(message, Event):
             self.events.append(message)
-        elif isinstance(message, Snapshot):
-            source.snapshot = message
-        else:
-            if not source.windows or source.windows[-1].label != message.label:
-                source.label_since = message.offset
-            source.windows.append(message)
 
     def is_stale(self, source: Station) -> bool:
         gone = self.connections.get(source.endpoint) != "connected"

@@ -4,14 +4,17 @@ import json
 import time
 
 from dlsm_live.cli.display.terminal import printable
+from dlsm_live.model.labels import OTHER, SILENCE
 from dlsm_live.stream.connection import ConnectionState
-from dlsm_live.stream.messages import Event, Message, Status, to_json
+from dlsm_live.stream.messages import Decision, Event, Message, Status, to_json
 
 _TROUBLES = {
     "waiting": "Nothing is publishing at {}. Start a daemon with `dlsm-live run`.",
     "refused": "{} refused us. If it is encrypted, check both keys and that it allows yours.",
     "foreign": "{} sends something other than dlsm-live messages of version 1.",
 }
+_MOST_CLASSES = 5  # On a line. Of more, only the likeliest are named.
+_WORTH_NAMING = 0.1
 
 
 def trouble(endpoint: str, state: ConnectionState) -> str | None:
@@ -40,6 +43,17 @@ def state_and_reason(status: Status) -> str:
     return f"{state}: {status.reason}" if status.reason else state
 
 
+def open_events(status: Status) -> list[str]:
+    """A daemon of release 0.1 sends `active` alone."""
+    return status.playing or ([status.active] if status.active else [])
+
+
+def presence_in(decision: Decision) -> dict[str, float]:
+    """A daemon of release 0.1 sends scores alone. In silence those are equal, and mean nothing."""
+    presence = decision.presence or {k: v for k, v in decision.scores.items() if k != OTHER}
+    return dict.fromkeys(presence, 0.0) if decision.label == SILENCE else presence
+
+
 def json_line(message: Message) -> str:
     line = to_json(message).decode()
     # Escaped to ASCII, as some terminals obey the C1 controls that JSON lets through.
@@ -48,10 +62,19 @@ def json_line(message: Message) -> str:
 
 def plain_line(message: Message) -> str:
     if isinstance(message, Status):
-        detail = state_and_reason(message)
+        playing = ", ".join(open_events(message))
+        detail = state_and_reason(message) + (f"  (playing {playing})" if playing else "")
     elif isinstance(message, Event):
         detail = f"{message.label} {what_happened(message)}"
     else:
-        scores = "  ".join(f"{name} {score:4.0%}" for name, score in message.scores.items())
-        detail = f"{message.label:9} {message.level_db:4.0f} dBFS  {scores}"
+        detail = f"{message.label:9} {message.level_db:4.0f} dBFS{_likeliest(message)}"
     return printable(f"{clock(message.time)}  {message.source}  {message.topic:8} {detail}")
+
+
+def _likeliest(decision: Decision) -> str:
+    presence = presence_in(decision)
+    names = list(presence)
+    if len(names) > _MOST_CLASSES:
+        likely = (name for name in names if presence[name] >= _WORTH_NAMING)
+        names = sorted(likely, key=presence.__getitem__, reverse=True)[:_MOST_CLASSES]
+    return "".join(f"  {name} {presence[name]:4.0%}" for name in names)

@@ -8,13 +8,13 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from dlsm_live.cli.display.live import lines, widgets
-from dlsm_live.cli.display.live.board import Board, Station
+from dlsm_live.cli.display.live.board import Board, Moment, Station
 from dlsm_live.cli.display.live.widgets import FAINT, text
 from dlsm_live.cli.display.palette import colour
 from dlsm_live.cli.display.terminal import printable
-from dlsm_live.stream.messages import Decision
 
 _MARGIN = 10
+_EVENT_ROWS = 3  # Kept for the events, however many classes there are.
 _GAP = Text()
 
 
@@ -56,8 +56,10 @@ def _detail(board: Board, source: Station, width: int, room: int) -> list[Text]:
     page += _paragraph("state", *_health(board, source), width)
     if decision is None or not board.is_listening(source):
         return page
-    held = f"  for {lines.duration(decision.offset - source.label_since)}" if source.windows else ""
-    page += [_GAP, _row("hearing", widgets.badge(decision.label, source.labels), held), _GAP]
+    held = f"  for {lines.duration(decision.offset - source.label_since)}" if source.window else ""
+    leader = text(decision.label, colour(decision.label, source.labels))
+    page += [_GAP, _row("playing", _playing(source, width - _MARGIN))]
+    page.append(_row("leading", leader, (held, FAINT)))
     meter = _level(source, min(60, width - _MARGIN - 24))
     gate = f" · gate ┃ {status.gate_db:.0f}" if status else ""
     page.append(_row("level", meter, " dBFS", (gate, FAINT)))
@@ -69,27 +71,53 @@ def _detail(board: Board, source: Station, width: int, room: int) -> list[Text]:
         _row("votes", widgets.votes(decision, " "), " " if tally else "none", text(tally, FAINT))
     )
     used = sum(line is not _GAP for line in page)
-    return [*page, _GAP, *_scores(source, decision, width, max(1, room - used - 3))]
+    return [*page, _GAP, *_presence(source, width, max(1, room - used - _EVENT_ROWS - 5))]
 
 
-def _scores(source: Station, decision: Decision, width: int, rows: int) -> list[Text]:
-    """Each class's score now and over time, above the decisions over time."""
-    labels = source.labels
-    best = sorted(labels, key=decision.scores.__getitem__, reverse=True)[:rows]
+def _playing(source: Station, width: int) -> Text:
+    """The open events, with their ages if there is room."""
+    if not source.playing:
+        return text("nothing", FAINT)
+    line = Text("  ").join(
+        widgets.badge(label, source.labels)
+        + ("" if start is None else f" {lines.duration(max(0, source.offset - start))}")
+        for label, start in source.playing.items()
+    )
+    fits = line.cell_len <= width
+    return line if fits else widgets.badges(list(source.playing), source.labels, max(1, width))
+
+
+def _presence(source: Station, width: int, rows: int) -> list[Text]:
+    """Each class's presence now and over time, above the leading sound over time."""
+    labels, presence = source.labels, source.presence
     names = min(16, max([_MARGIN - 2, *map(cell_len, labels)]))
     bar = max(4, width // 8)
     left = names + bar + 8
     span = max(1, width - left - 2)
-    windows = list(source.windows)[-span:]
-    heading = "scores" if len(best) == len(labels) else f"best {len(best)} of {len(labels)} scores"
-    seconds = f"last {lines.duration(decision.offset - windows[0].offset)}" if windows else ""
+    moments = list(source.moments)[-span:]
+    shown = _most_present(source, moments, rows)
+    heading = "presence" + (f", {len(shown)} of {len(presence)}" if len(presence) > rows else "")
+    seconds = f"last {lines.duration(moments[-1].offset - moments[0].offset)}" if moments else ""
     page = [Text.assemble(" ", text(heading, FAINT, left), (f"{seconds:>{span}}", FAINT))]
-    for label in filter(best.__contains__, labels):
-        style, score = colour(label, labels), decision.scores[label]
-        now = (text(label, style, names), " ", widgets.bar(score, bar, style), f" {score:4.0%}  ")
-        page.append(Text.assemble(" ", *now, widgets.lane(label, windows, labels, span)))
-    timeline = widgets.decisions(windows, labels, span)
-    return [*page, _GAP, Text.assemble(" ", text("timeline", FAINT, left), timeline)]
+    for label in shown:
+        style, share = colour(label, labels), presence[label]
+        now = (text(label, style, names), " ", widgets.bar(share, bar, style), f" {share:4.0%}  ")
+        page.append(Text.assemble(" ", *now, widgets.lane(label, moments, labels, span)))
+    timeline = widgets.decisions(moments, labels, span)
+    return [*page, Text.assemble(" ", text("timeline", FAINT, left), timeline)]
+
+
+def _most_present(source: Station, moments: list[Moment], rows: int) -> list[str]:
+    """In the model's order, and chosen by their peaks in view, so that rows seldom move."""
+    presence = source.presence
+
+    def claim(label: str) -> tuple[bool, bool, float]:
+        peak = max([presence[label], *(moment.presence.get(label, 0) for moment in moments)])
+        played = any(label in moment.playing for moment in moments)
+        return label in source.playing, played, round(peak, 1)
+
+    best = sorted(presence, key=claim, reverse=True)[:rows]
+    return [label for label in presence if label in best]
 
 
 def _overview(board: Board, sources: list[Station], width: int, room: int) -> list[Text]:
@@ -99,26 +127,30 @@ def _overview(board: Board, sources: list[Station], width: int, room: int) -> li
         for source in sources
     ]
     left = min(width // 3, max(_MARGIN - 2, *map(cell_len, names)))
-    heading = f" {'source':{left}} {'hearing':12} {'level, dBFS':18}  {'votes':10} timeline"
+    playing = max(12, width // 4)
+    heading = f" {'source':{left}} {'playing':{playing}} {'level, dBFS':18}  {'votes':10} timeline"
     page = [_GAP, text(heading, FAINT)]
     shown = len(sources) if len(sources) < room else max(1, room - 2)
     for name, source in zip(names[:shown], sources, strict=False):
-        summary = _summary(board, source, width - left - 3)
+        summary = _summary(board, source, playing, width - left - 3)
         page.append(Text.assemble(" ", text(name, "bold", left), " ", summary))
     if shown < len(sources):
         page.append(text(f" and {len(sources) - shown} more in a taller window", FAINT))
     return page
 
 
-def _summary(board: Board, source: Station, width: int) -> Text:
+def _summary(board: Board, source: Station, playing: int, width: int) -> Text:
     decision = source.decision
     if decision is None or not board.is_listening(source):
         return text(*_health(board, source))
-    badge, votes = widgets.badge(decision.label, source.labels), widgets.votes(decision)
-    badge.truncate(12, overflow="ellipsis", pad=True)
+    if source.playing:
+        heard = widgets.badges(list(source.playing), source.labels, playing)
+    else:
+        heard = text(f"({decision.label})", FAINT, playing)
+    votes = widgets.votes(decision)
     votes.truncate(10, overflow="crop", pad=True)
-    now = Text.assemble(badge, " ", _level(source, 13), "  ", votes, " ")
-    return now + widgets.decisions(list(source.windows), source.labels, max(1, width - len(now)))
+    now = Text.assemble(heard, " ", _level(source, 13), "  ", votes, " ")
+    return now + widgets.decisions(list(source.moments), source.labels, max(1, width - len(now)))
 
 
 def _level(source: Station, width: int) -> Text:

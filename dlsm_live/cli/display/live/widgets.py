@@ -5,6 +5,7 @@ from itertools import groupby
 
 from rich.text import Text
 
+from dlsm_live.cli.display.live.board import Moment
 from dlsm_live.cli.display.palette import colour
 from dlsm_live.cli.display.terminal import printable
 from dlsm_live.model.labels import SILENCE, UNDECIDED
@@ -29,6 +30,17 @@ def text(content: object, style: str = "", width: int | None = None) -> Text:
 
 def badge(label: str, labels: Sequence[str]) -> Text:
     return text(f" {label} ", f"bold reverse {colour(label, labels)}")
+
+
+def badges(names: Sequence[str], labels: Sequence[str], width: int) -> Text:
+    """As many as fit, and a count of the rest."""
+    for shown in range(len(names), 0, -1):
+        line = Text().join(badge(name, labels) for name in names[:shown])
+        line.append(f" +{len(names) - shown}" if shown < len(names) else "")
+        if line.cell_len <= width:
+            break
+    line.truncate(width, overflow="ellipsis", pad=True)
+    return line
 
 
 def bar(share: float, width: int, style: str) -> Text:
@@ -56,27 +68,21 @@ def votes(decision: Decision, gap: str = "") -> Text:
     )
 
 
-def lane(label: str, windows: Sequence[Decision], labels: Sequence[str], width: int) -> Text:
-    """One class's score over time: in its colour where it won, and blank in silence."""
-    won = colour(label, labels)
-    return _timeline(
-        [
-            (" ", "")
-            if window.label == SILENCE
-            else (
-                _HEIGHTS[_steps(window.scores.get(label, 0), len(_HEIGHTS) - 2)],
-                won if window.label == label else FAINT,
-            )
-            for window in windows[-width:]
-        ],
-        width,
-    )
+def lane(label: str, moments: Sequence[Moment], labels: Sequence[str], width: int) -> Text:
+    """One class's presence over time: in its colour during its events."""
+    playing = colour(label, labels)
+    cells = []
+    for moment in moments[-width:]:
+        height = _steps(moment.presence.get(label, 0), len(_HEIGHTS) - 2)
+        is_open = label in moment.playing
+        cells.append((_HEIGHTS[max(height, 1)], playing) if is_open else (_HEIGHTS[height], FAINT))
+    return _timeline(cells, width)
 
 
-def decisions(windows: Sequence[Decision], labels: Sequence[str], width: int) -> Text:
-    """The decisions over time, as stretches that bear their names."""
-    line = Text(" " * max(0, width - len(windows)))
-    for label, stretch in groupby(window.label for window in windows[-width:]):
+def decisions(moments: Sequence[Moment], labels: Sequence[str], width: int) -> Text:
+    """The leading sound over time, as stretches that bear their names."""
+    line = Text(" " * max(0, width - len(moments)))
+    for label, stretch in groupby(moment.label for moment in moments[-width:]):
         length = len(list(stretch))
         if label in (SILENCE, UNDECIDED):
             line.append(("·" if label == SILENCE else "?") * length, FAINT)
