@@ -70,8 +70,10 @@ def _detail(board: Board, source: Station, width: int, room: int) -> list[Text]:
     page.append(
         _row("votes", widgets.votes(decision, " "), " " if tally else "none", text(tally, FAINT))
     )
-    used = sum(line is not _GAP for line in page)
-    return [*page, _GAP, *_presence(source, width, max(1, room - used - _EVENT_ROWS - 5))]
+    # A heading and the timeline need a line each. The first three classes come before the gaps.
+    free = room - sum(line is not _GAP for line in page) - 2
+    rows = max(1, min(3, free - 1), free - _EVENT_ROWS - 3)
+    return [*page, _GAP, *_presence(source, width, rows)]
 
 
 def _playing(source: Station, width: int) -> Text:
@@ -104,6 +106,7 @@ def _presence(source: Station, width: int, rows: int) -> list[Text]:
         now = (text(label, style, names), " ", widgets.bar(share, bar, style), f" {share:4.0%}  ")
         page.append(Text.assemble(" ", *now, widgets.lane(label, moments, labels, span)))
     timeline = widgets.decisions(moments, labels, span)
+    page += [_GAP] if len(shown) < rows else []
     return [*page, Text.assemble(" ", text("timeline", FAINT, left), timeline)]
 
 
