@@ -14,7 +14,7 @@ from typing import Any
 
 from benchmarks.hub_speed import Rows
 from dlsm_live import Event, Subscriber
-from tests.helpers import PROGRAM, sound, started, wait_until, write_audio
+from tests.helpers import PROGRAM, run_cli, sound, started, wait_until, write_audio
 from tests.tools.hubs import (
     Lights,
     Player,
@@ -81,6 +81,7 @@ def kill_broker(folder: Path) -> Rows:
 def kill_daemon(folder: Path, at_once: int = 5) -> Rows:
     """Real daemons, killed in the middle of a flute."""
     flute = write_audio(folder / "flute.wav", sound("flute", 90))
+    run_cli("classify", flute, check=True)  # Or each daemon would compile the kernels.
     endpoints = {f"room{n}": f"ipc://{folder}/{n}" for n in range(at_once)}
     offs, ons, begun = [], [], set()
     with (
