@@ -1,11 +1,17 @@
+import asyncio
+from collections import deque
+
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from dlsm_live.hub.account import Account
+from dlsm_live.hub.following import follow
 from dlsm_live.hub.names import for_mqtt, for_osc, from_mqtt
 from dlsm_live.hub.source import Output
-from dlsm_live.stream.messages import Snapshot
+from dlsm_live.stream.messages import Snapshot, decode
 from tests.fakes import decision, event, status
+from tests.helpers import ROOT
 
 HERE, THERE = "tcp://here:1", "tcp://there:1"
 NOON = 1.8e9
@@ -140,3 +146,32 @@ def test_different_names_never_become_one_part(names):
         assert len(parts) == len(names) + 3
         assert all(part and not set(part) & set(forbidden) for part in parts)
     assert [from_mqtt(for_mqtt(name)) for name in names] == names
+
+
+def test_the_messages_that_release_0_1_really_sent():
+    frames = (ROOT / "tests/released/default-messages.jsonl").read_bytes().splitlines()
+    messages = [decode(b"any " + frame) for frame in frames]
+    ends = [(m.label, m.duration) for m in messages if m.topic == "event" and m.state == "end"]
+    _, witness = told(*messages)
+    assert [(p.label, p.duration) for p in witness.passages] == ends != []
+    assert len({p.id for p in witness.passages}) == len(ends)
+
+
+def test_a_hub_that_is_behind_skips_snapshots_but_no_event():
+    class Backlog(deque):
+        last_endpoint = HERE
+
+        def receive(self, _):
+            if not self:
+                raise TimeoutError
+            return self.popleft()
+
+        async def receive_async(self):
+            raise EOFError
+
+    (account, witness), heard = told(), []
+    witness.heard = heard.append
+    backlog = Backlog([decision(Snapshot), event(), event(state="end")] * 1000)
+    with pytest.raises(EOFError):
+        asyncio.run(follow(account, backlog))
+    assert 0 < len(heard) < len(witness.passages) == 1000
