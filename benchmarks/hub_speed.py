@@ -55,6 +55,16 @@ def latency(folder: Path) -> Rows:
             yield "Event to its OSC packet", _spread(events)
             yield "Snapshot to the last of its 16 OSC packets", _spread(snapshots)
 
+            with _page_stream(running.url) as stream, stream.makefile("rb") as lines:
+                delays = []
+                for number in range(200):
+                    began = _switch(daemon, number)
+                    wanted = b'"playing":[]' if number % 2 else b'"playing":["class0"]'
+                    next(line for line in lines if wanted in line)
+                    delays.append(time.time() - began)
+                    time.sleep(random.uniform(0, 0.06))
+            yield "Event to the page's stream", _spread(delays)
+
             with chromium() as browser:
                 page = browser.new_page(viewport={"width": 390, "height": 844})
                 page.goto(running.url)
@@ -91,9 +101,7 @@ def many_sources(folder: Path, count: int = 200) -> Rows:
             with hub(folder, *endpoints, *outputs) as running:
                 for daemon in daemons:
                     daemon.await_hub()
-                address = urlsplit(running.url)
-                with socket.create_connection((address.hostname, address.port)) as page:
-                    page.sendall(b"GET /api/live HTTP/1.1\r\nHost: localhost\r\n\r\n")
+                with _page_stream(running.url) as page:
                     _play(daemons, page, 3)
                     began, used = time.monotonic(), _cpu_seconds(running.process.pid)
                     _play(daemons, page, seconds)
@@ -142,6 +150,13 @@ def million_events(folder: Path) -> Rows:
         run_cli("history", "--history", folder / "history.sqlite", *options, check=True)
         words = " ".join(["history", *options])
         yield f"`{words}`, with Python's start", f"{1000 * (time.perf_counter() - began):.0f} ms"
+
+
+def _page_stream(url: str) -> socket.socket:
+    address = urlsplit(url)
+    stream = socket.create_connection((address.hostname, address.port))
+    stream.sendall(b"GET /api/live HTTP/1.1\r\nHost: localhost\r\n\r\n")
+    return stream
 
 
 def _switch(daemon: Player, number: int) -> float:

@@ -14,8 +14,8 @@ from PIL import Image, ImageOps
 from playwright.sync_api import Page, sync_playwright
 
 PICTURE = Path(__file__).parents[1] / "docs" / "hub.png"
-WIDTH, HEIGHT, SCALE, BORDER = 380, 620, 1.5, 8
-PLAYING_SECONDS = 58  # Fills the last minute.
+WIDTH, HEIGHT, SCALE, BORDER = 380, 540, 1.5, 8
+PLAYING_SECONDS = 50  # With the waits, this fills the last minute.
 
 
 def photograph(page: Page, url: str) -> list[Image.Image]:
@@ -27,11 +27,14 @@ def photograph(page: Page, url: str) -> list[Image.Image]:
     page.goto(url)
     page.wait_for_selector(".playing .class", timeout=0)
     time.sleep(PLAYING_SECONDS)
-    page.wait_for_selector(".playing .class")
+    for label in ("bass", "flute"):
+        page.wait_for_selector(f".playing .class:text('{label}')")
+    page.wait_for_timeout(1000)
     now = take()
     page.emulate_media(color_scheme="light")
     page.get_by_role("link", name="History").click()
     page.get_by_role("button", name="Zoom in").click()
+    page.mouse.move(0, 0)
     history = take()
     page.get_by_role("link", name="Review").click()
     page.get_by_role("button", name="Right").first.click()
@@ -55,7 +58,7 @@ def main() -> None:
     picture = Image.new("RGB", (step * len(views) + BORDER, views[0].height))
     for index, view in enumerate(views):
         picture.paste(view, (index * step, 0))
-    picture.quantize(256, Image.Quantize.FASTOCTREE).save(PICTURE, optimize=True)
+    picture.save(PICTURE, optimize=True)
 
 
 if __name__ == "__main__":
