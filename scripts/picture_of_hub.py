@@ -27,10 +27,11 @@ def photograph(page: Page, url: str) -> list[Image.Image]:
     page.goto(url)
     page.wait_for_selector(".playing .class", timeout=0)
     time.sleep(PLAYING_SECONDS)
-    for label in ("bass", "flute"):
-        page.wait_for_selector(f".playing .class:text('{label}')")
-    page.wait_for_timeout(1000)
-    now = take()
+    now, playing = None, page.locator(".playing .class")
+    while not (now and playing.count()):  # A slow picture may have missed the event.
+        playing.first.wait_for(state="detached")
+        playing.first.wait_for()
+        now = take()
     page.emulate_media(color_scheme="light")
     page.get_by_role("link", name="History").click()
     page.get_by_role("button", name="Zoom in").click()

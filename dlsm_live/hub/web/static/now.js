@@ -101,11 +101,13 @@ class Card {
     this.#state.dataset.tone = tone;
     const cause = reason && `${reason[0].toUpperCase()}${reason.slice(1)}.`;
     this.#reason.textContent = `${cause} ${advice}`.trim();
-    this.#reason.hidden = !this.#reason.textContent;
+    this.#reason.hidden = facts.state === "listening";
     const hasInput = facts.state === "listening" || facts.state === "no_signal";
     this.#playing.hidden = this.#level.hidden = this.#minute.element.hidden = !hasInput;
     const names = facts.playing.map((label) => className(label, labels));
-    fill(this.#playing, ...names, !names.length && make("span", { class: "nothing" }));
+    // While it listens, the reason changes with each sound, and must not push the page about.
+    const why = make("small", { class: "soft" }, this.#reason.hidden ? cause : "");
+    fill(this.#playing, ...(names.length ? names : [make("span", { class: "nothing" }), why]));
     this.#meter.style.setProperty("--gate", percent(1 - (gate ?? FLOOR_DB) / FLOOR_DB));
     const about = [device, model && `model ${model}`, gate !== null && `gate ${gate} dBFS`];
     this.#about.textContent = about.filter(Boolean).join(" · ");
