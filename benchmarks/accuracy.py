@@ -32,7 +32,7 @@ FOLD_STEPS = 4000
 def fold_network(options: argparse.Namespace, fold: int, *, liquids: bool = True) -> Network:
     name = f"{'fold' if liquids else 'no-liquids'}-{fold}-{build.prepare(options)}.pt"
     shelves, schedule = (
-        library.stock(options.work, options.seed, range(options.shelves)),
+        library.open_library(options.work, options.seed, options.shelves),
         Schedule(options.steps),
     )
     return tune(shelves, options.work / name, schedule, options.seed, without=fold, liquids=liquids)

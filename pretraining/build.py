@@ -51,7 +51,7 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, default=ROOT / "models")
     options = parser.parse_args()
     name = prepare(options)
-    shelves = library.stock(options.work, options.seed, range(options.shelves))
+    shelves = library.open_library(options.work, options.seed, options.shelves)
     network = tune(shelves, options.work / f"all-{name}.pt", Schedule(options.steps), options.seed)
     instruments, default = to_model(network, CLASSES), to_model(network, LABELS)
     remembered = memory.remember(instruments, Troupe(options.work), options.seed)

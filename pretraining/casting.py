@@ -7,7 +7,8 @@ import numpy as np
 from dlsm_live.learning.recipes.default import invent_rooms
 from dlsm_live.model.labels import OTHER
 from dlsm_live.scenes.acoustics import Random, pick, room_of
-from dlsm_live.scenes.staging import Scene, stage
+from dlsm_live.scenes.staging import Player, Scene, regardless, stage
+from dlsm_live.scenes.synthesis.everyday import kettle
 from pretraining import corpus, sound_fonts
 from pretraining.corpus import CLASSES, FOLDS
 from pretraining.players import Member, members_of
@@ -30,6 +31,17 @@ _LINE_UPS = (
 )
 # Many scenes keep to one fold, so that enough are left when a fold is held out.
 _WITHIN_A_FOLD = 0.5
+# Drills are what the first part of the tuning hears too little of, with the chance of each.
+_KETTLE = "kettle"
+_DRILLS = {
+    ("bass",): 0.33,
+    ("flute",): 0.17,
+    ("bass", "flute"): 0.17,
+    ("bass", "drums"): 0.04,
+    (_KETTLE,): 0.09,
+    (OTHER,): 0.16,
+    ("speech",): 0.04,
+}
 
 
 class Troupe:
@@ -40,6 +52,8 @@ class Troupe:
         patches = list(sound_fonts.patches(folder))
         self._members = {name: members_of(name, clips, patches) for name in CLASSES}
         self.kinds = sorted({member.kind for some in self._members.values() for member in some})
+        whistling = Player(OTHER, 1.0, regardless(kettle), background=True)
+        self._members[_KETTLE] = [Member(whistling, f"{OTHER}/whistle")]
         real = [room_of(response) for response in corpus.responses(check=False)]
         self._rooms = 12 * real + invent_rooms(300, np.random.default_rng(0))
 
@@ -52,9 +66,11 @@ class Troupe:
         weights = np.cumsum([member.player.weight for member in members])
         return members[int(np.searchsorted(weights, rng.random() * weights[-1]))]
 
-    def cast(self, rng: Random) -> list[Member]:
+    def cast(self, rng: Random, *, drill: bool) -> list[Member]:
         names = []
-        if rng.random() < _LINED_UP:
+        if drill:
+            names = list(list(_DRILLS)[rng.choice(len(_DRILLS), p=list(_DRILLS.values()))])
+        elif rng.random() < _LINED_UP:
             names = [name for name, chance in pick(rng, _LINE_UPS).items() if rng.random() < chance]
             names += names[1:2] * (rng.random() < 0.25)  # a second guitar or violin
         if not names:
@@ -68,6 +84,6 @@ class Troupe:
         leader = first.player._replace(noises=corpus.noises(fold), part=fold)
         return [Member(leader, first.kind), *rest]
 
-    def scene(self, rng: Random) -> tuple[Scene, list[Member]]:
-        members = self.cast(rng)
+    def scene(self, rng: Random, *, drill: bool) -> tuple[Scene, list[Member]]:
+        members = self.cast(rng, drill=drill)
         return stage([member.player for member in members], self._rooms, rng), members

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,7 @@ from pretraining.front_end import FRONT_END, deaf_model
 from pretraining.players import Member
 
 SHELF = 1000  # scenes in a file
+FIRST_DRILLS = 500_000  # the number of their first shelf
 CHANNEL_STEPS = 127
 FRAME_ENDS = [-(-n * SNAPSHOT_TICKS // VOICE_FRAMES) - 1 for n in range(1, VOICE_FRAMES + 1)]
 
@@ -44,7 +45,7 @@ RECORD = np.dtype(
 def scenes_of(troupe: Troupe, seed: int, shelf: int) -> Iterator[tuple[Scene, list[Member], Truth]]:
     rng = np.random.default_rng([seed, shelf])
     for _ in range(SHELF):
-        scene, members = troupe.scene(rng)
+        scene, members = troupe.scene(rng, drill=FIRST_DRILLS <= shelf < 2 * FIRST_DRILLS)
         classes = [CLASSES.index(str(member.player.label)) for member in members]
         yield scene, members, truth_of(scene, classes, len(CLASSES), CLASSES.index(OTHER))
 
@@ -86,9 +87,19 @@ def stock(folder: Path, seed: int, shelves: range) -> list[NDArray[Any]]:
     paths = {shelf: folder / f"scenes-{seed}-{shelf}.npy" for shelf in shelves}
     missing = {shelf: path for shelf, path in paths.items() if not path.exists()}
     troupe = Troupe(folder) if missing else None
-    for shelf, path in missing.items():
+    for done, (shelf, path) in enumerate(missing.items(), 1):
         assert troupe
         np.save(partial := path.with_suffix(".partial.npy"), fill_shelf(troupe, seed, shelf))
         partial.replace(path)
-        print(f"scenes: {(shelf + 1) * SHELF:,}", flush=True)
+        print(f"shelf {done} of {len(missing)}", flush=True)
     return [np.load(path, "r") for path in paths.values()]
+
+
+class Library(NamedTuple):
+    scenes: list[NDArray[Any]]
+    drills: list[NDArray[Any]]
+
+
+def open_library(folder: Path, seed: int, shelves: int) -> Library:
+    drills = range(FIRST_DRILLS, FIRST_DRILLS + max(shelves // 10, 1))
+    return Library(stock(folder, seed, range(shelves)), stock(folder, seed, drills))

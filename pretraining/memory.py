@@ -10,10 +10,10 @@ from dlsm_live.model.parts import Examples, Model
 from dlsm_live.scenes.truth import UNKNOWN
 from pretraining.casting import Troupe
 from pretraining.corpus import CLASSES, LABELS
-from pretraining.library import folds_of, scenes_of
+from pretraining.library import FIRST_DRILLS, folds_of, scenes_of
 
 WINDOWS = 2400
-_FIRST_SHELF = 1_000_000  # scenes that tuning never heard
+_FIRST_SHELF = 2 * FIRST_DRILLS  # scenes that tuning never heard
 _MIXTURES_KEPT = 0.3
 
 

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from pretraining.corpus import CLASSES, LABELS
+from pretraining.library import Library
 from pretraining.network import Network, Noise, Outputs
 
 _KINDS = 256  # more than the troupe has
@@ -25,6 +26,8 @@ class Schedule(NamedTuple):
     rate: float = 2.2e-3
     weight_decay: float = 0.05
     spiking: float = 0.04  # the last share of the steps
+    drills_after: float = 4 / 7  # of the steps
+    drills: int = 11  # in a batch
     carried: float = 0.4  # the share of scenes whose liquids still ring from another
     named_weight: float = 3.0  # of the presence of bass and flute
     background_weight: float = 2.0  # a false alarm in an ordinary room is the error met most
@@ -59,13 +62,27 @@ def _loss(outputs: Outputs, batch: dict[str, Tensor], schedule: Schedule) -> Ten
     )
 
 
-def _draw(
-    shelves: Sequence[NDArray[Any]], usable: NDArray[np.intp], count: int, seed: list[int]
-) -> dict[str, Tensor]:
-    chosen = usable[np.random.default_rng(seed).integers(len(usable), size=count)]
+class _Source:
+    """Those scenes on some shelves that hold nothing barred."""
+
+    def __init__(self, shelves: Sequence[NDArray[Any]], folds: int, classes: list[int]) -> None:
+        self._shelves = shelves
+        self._usable = np.argwhere(
+            [
+                (s["folds"] & folds == 0) & ~s["present"][..., classes].any((1, 2, 3))
+                for s in shelves
+            ]
+        )
+
+    def draw(self, count: int, seed: list[int]) -> list[NDArray[Any]]:
+        chosen = self._usable[np.random.default_rng(seed).integers(len(self._usable), size=count)]
+        return [self._shelves[shelf][row] for shelf, row in chosen]
+
+
+def _batch(records: list[NDArray[Any]]) -> dict[str, Tensor]:
     return {
-        field: torch.from_numpy(np.stack([shelves[shelf][field][row] for shelf, row in chosen]))
-        for field in shelves[0].dtype.names or ()
+        field: torch.from_numpy(np.stack([record[field] for record in records]))
+        for field in records[0].dtype.names or ()
     }
 
 
@@ -81,7 +98,7 @@ def _optimisers(network: Network, schedule: Schedule) -> list[torch.optim.Optimi
 
 
 def tune(
-    shelves: Sequence[NDArray[Any]],
+    library: Library,
     checkpoint: Path,
     schedule: Schedule,
     seed: int,
@@ -94,12 +111,10 @@ def tune(
     torch.set_flush_denormal(True)
     barred = 0 if without is None else 1 << without
     classes = [CLASSES.index(name) for name in unheard]
-    usable = np.argwhere(
-        [(s["folds"] & barred == 0) & ~s["present"][..., classes].any((1, 2, 3)) for s in shelves]
-    )
+    scenes, drills = (_Source(shelves, barred, classes) for shelves in library)
     torch.manual_seed(seed)
     network = Network(_KINDS, liquids=liquids, noise=schedule.noise)
-    network.standardise(_draw(shelves, usable, 150, [seed])["channels"])
+    network.standardise(_batch(scenes.draw(150, [seed]))["channels"])
     parts: list[Any] = [network, *(optimisers := _optimisers(network, schedule))]
     done, slow, mean_loss, began = 0, None, 0.0, time.process_time()
     if checkpoint.exists():
@@ -109,8 +124,10 @@ def tune(
 
     for step in range(done + 1, schedule.steps + 1):
         torch.default_generator.manual_seed(seed << 24 | step)
+        drilled = schedule.drills * (step > round(schedule.drills_after * schedule.steps))
+        records = scenes.draw(schedule.batch - drilled, [seed, step])
         batch, left = (
-            _draw(shelves, usable, schedule.batch, [seed, step]),
+            _batch(records + drills.draw(drilled, [seed, step])),
             1 - step / schedule.steps,
         )
         if slow is not None:

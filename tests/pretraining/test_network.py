@@ -70,11 +70,13 @@ def test_stopped_tuning_goes_on_to_the_same_weights(tmp_path, monkeypatch):
     shelf["leading"][..., 1] = shelf["present"][..., 1] = 1
     shelf["folds"] = 1, 1, 2, 3
     shelf["leading"][2:] = np.nan  # the fold that must not be heard
-    schedule, loss = tuning.Schedule(steps=4, batch=2, spiking=0.3), tuning._loss
+    schedule, loss = tuning.Schedule(steps=4, batch=2, drills=1, spiking=0.3), tuning._loss
     monkeypatch.setattr(tuning, "_STEPS_PER_CHECKPOINT", 2)
 
     def tuned(name):
-        return tuning.tune([shelf], tmp_path / name, schedule, 1, without=1).state_dict()
+        return tuning.tune(
+            library.Library([shelf], [shelf]), tmp_path / name, schedule, 1, without=1
+        ).state_dict()
 
     def stop_after_a_checkpoint(*arguments):
         if (tmp_path / "stopped").exists():

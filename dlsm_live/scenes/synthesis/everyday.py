@@ -121,6 +121,22 @@ def whistle(rng: Random) -> Floats:
     return tone / np.float32(rms(tone)) + steam * from_db(rng.uniform(-50, -5))
 
 
+def kettle(rng: Random) -> Floats:
+    """A high whistle that flutters much as a flute does, but drifts between the notes."""
+    pace = rng.uniform(0, 7) + _TIME * log_uniform(rng, 15, 60)
+    drift = np.sin(_TIME * log_uniform(rng, 1, 8) + rng.uniform(0, 7))
+    if rng.random() < 0.5:
+        drift = wander(rng, log_uniform(rng, 0.5, 4), _TIME)
+    semitones = log_uniform(rng, 0.1, 0.8) * drift + log_uniform(rng, 0.01, 0.3) * np.sin(pace)
+    pulse = np.sin(_TIME * log_uniform(rng, 4, 50)) if rng.random() < 0.7 else np.sin(pace)
+    decibels = rng.uniform(0, 2.5) * pulse - (NUMBERS > 1) * rng.uniform(10, 40)
+    decibels = decibels - rng.uniform(5, 60) * np.maximum(OCTAVES - 1, 0)
+    hertz = log_uniform(rng, 1350, 3600) * 2 ** (semitones / 12) * NUMBERS
+    tone = render(rng, _TIME, hertz, decibels)
+    steam = noise(rng, high_pass(log_uniform(rng, 10, 3000), 1))
+    return tone / np.float32(rms(tone)) + steam * from_db(rng.uniform(-45, -8))
+
+
 def siren(rng: Random) -> Floats:
     """A wail, a yelp or two tones in turn."""
     phase = (_TIME / log_uniform(rng, 0.15, 6) + rng.random()) % 1
