@@ -16,7 +16,7 @@ from dlsm_live.parallel import Progress, in_parallel
 from dlsm_live.scenes.acoustics import Random, Spectrum
 from dlsm_live.scenes.phrases import Manner, phrase
 from dlsm_live.scenes.staging import Player, regardless, stage
-from dlsm_live.scenes.synthesis.everyday import EVERYDAY
+from dlsm_live.scenes.synthesis.everyday import EVERYDAY, kettle
 from dlsm_live.scenes.truth import truth_of
 
 HELD = 1  # the `part` of a player whose sound is held out
@@ -57,10 +57,10 @@ def own_actors(
 
 
 def everyday_actors(weight: float, other: int) -> list[Actor]:
-    share = weight / len(EVERYDAY)
+    sounds = (*EVERYDAY, kettle)
     return [
-        Actor(Player(OTHER, share, regardless(sound), background=True), (other,))
-        for sound in EVERYDAY
+        Actor(Player(OTHER, weight / len(sounds), regardless(sound), background=True), (other,))
+        for sound in sounds
     ]
 
 

@@ -75,3 +75,8 @@ def describe(known: Sequence[str], roles: Sequence[Role], labels: Sequence[str])
                 f'"{labels[role[0]]}" sounds like the bundled class {name}, so it learnt from that '
                 f'too. To ignore others of its kind, record some as "{OTHER}".'
             )
+        elif not role:
+            yield (
+                f"Your recordings sound somewhat like the bundled class {name}, so it did not "
+                f'learn to ignore that. If it should, record some as "{OTHER}".'
+            )

@@ -77,7 +77,7 @@ def gradients(
 ) -> Network:
     """Per window, given the loss's slope at each output."""
     hidden, pooled, context, _ = values
-    output = slopes.reshape(-1, len(pooled)).T / len(pooled)
+    output = slopes.reshape(-1, len(pooled)).T / np.float32(len(pooled))
     middle = (output @ network.output_weights.T) * (context > 0)
     newest, mean, largest = (middle @ part.T for part in np.split(network.context_weights, 3))
     first = (hidden == pooled[:, -hidden.shape[2] :]) * largest

@@ -1,11 +1,12 @@
 import os
+import re
 import signal
 import subprocess
 
 import numpy as np
 import pytest
 
-from dlsm_live import Classifier
+from dlsm_live import Classifier, evaluate
 from dlsm_live.learning.extending import load_base
 from dlsm_live.listening.verdict import Verdict
 from dlsm_live.model.file import load_model
@@ -47,6 +48,7 @@ def trained(data, tmp_path_factory):
     return path, run_cli("train", data, "-o", path, timeout=LONG, check=True)
 
 
+@pytest.mark.slow
 def test_it_learns_new_sounds_and_reports_on_those_held_out(trained):
     path, result = trained
     assert load_model(path).labels == ("cor à pistons", "guitar", "other")
@@ -58,6 +60,7 @@ def test_it_learns_new_sounds_and_reports_on_those_held_out(trained):
     assert "only long recording, which flatters them: cor à pistons." in result.stdout
 
 
+@pytest.mark.slow
 def test_speech_and_room_noise_are_neither_of_two_instruments(trained, shared):
     path, _ = trained
     assert verdict(path, np.random.default_rng(0).normal(0, 0.01, 3 * RATE)) == "other"
@@ -66,24 +69,48 @@ def test_speech_and_room_noise_are_neither_of_two_instruments(trained, shared):
     assert {line.split()[0] for line in lines} == {"other"}
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_model_on_any_number_of_cores(data, trained, tmp_path):
     one_core = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
     subprocess.run([*one_core, *PROGRAM, "train", data, "-o", tmp_path / "again.npz"], check=True)
     assert (tmp_path / "again.npz").read_bytes() == trained[0].read_bytes()
 
 
-def test_the_bundled_model_learns_to_ignore_a_sound_and_keeps_the_rest(tmp_path):
-    seconds = np.arange(20 * RATE) / RATE
-    fridge = sum(0.1 / n * np.sin(2 * np.pi * 82 * n * seconds) for n in range(1, 7))
-    fridge *= np.exp(-2.5 * (seconds % 0.8))
-    assert verdict("default", fridge) == "bass"
-    write_audio(tmp_path / "more/other/fridge.wav", fridge)
+def fridge(seconds, hertz, beat):
+    time = np.arange(seconds * RATE) / RATE
+    drone = sum(0.1 / n * np.sin(2 * np.pi * hertz * n * time) for n in range(1, 7))
+    return drone * np.exp(-2.5 * (time % beat))
+
+
+@pytest.mark.slow
+def test_a_false_alarm_stops_on_another_take_and_is_reported_so(tmp_path):
+    other_take = [(0.3 * fridge(6, 82.6, 0.85), RATE, "other")]
+    assert evaluate(other_take).false_events
+    write_audio(tmp_path / "more/other/fridge.wav", fridge(20, 82, 0.8))
     path = tmp_path / "more.npz"
-    run_cli("train", tmp_path / "more", "--extend", "default", "-o", path, timeout=LONG, check=True)
-    heard = [verdict(path, samples) for samples in (fridge, sound("flute"), sound("bass"))]
-    assert heard == ["other", "flute", "bass"]
+    options = "--extend", "default", "-o", path
+    printed = run_cli("train", tmp_path / "more", *options, timeout=LONG, check=True).stdout
+    after = evaluate(other_take, path)
+    assert (after.false_events, after.presence["bass"].false_rate) == (0, 0)
+    assert after.mean_recall > 0.9
+    assert [verdict(path, sound(name)) for name in ("flute", "bass")] == ["flute", "bass"]
+    assert re.findall(r"^(\w+) +remembered", printed, re.M) == ["bass", "flute", "other"]
+    before, now = re.search(r"other +yours, held out +\d+ +(\S+)% +(\S+)%", printed).groups()
+    assert float(before) < 50 < 90 < float(now)
+    assert re.search(r"[1-9] before, 0 after", printed)
 
 
+@pytest.mark.slow
+def test_an_extension_that_forgets_is_reported_and_not_written(trained, tmp_path):
+    write_audio(tmp_path / "more/lute/take.wav", played("guitar", 7, takes=10))
+    path = tmp_path / "more.npz"
+    result = run_cli("train", tmp_path / "more", "--extend", trained[0], "-o", path, timeout=LONG)
+    assert (result.returncode, path.exists()) == (1, False)
+    assert re.search(r'"guitar" from .* --allow-forgetting$', result.stderr.splitlines()[-1])
+    assert re.search(r"^guitar +remembered", result.stdout, re.M)
+
+
+@pytest.mark.slow
 def test_a_users_model_learns_a_new_class_and_keeps_the_old(trained, tmp_path):
     write_audio(tmp_path / "more/flute/take.wav", sound("flute", 20))
     path = tmp_path / "more.npz"
@@ -106,6 +133,7 @@ def test_the_papers_recipe_trains_from_a_csv(tmp_path):
     assert [verdict(path, sound(name)) for name in ("flute", "bass")] == ["high", "low"]
 
 
+@pytest.mark.slow
 def test_ctrl_c_leaves_an_existing_model_whole(data, tmp_path):
     path, old = tmp_path / "mine.npz", (ROOT / "models/paper.npz").read_bytes()
     path.write_bytes(old)

@@ -1,5 +1,7 @@
 """The default recipe: new read-outs for the pretrained liquids, or more classes for old ones."""
 
+import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -25,17 +27,18 @@ from dlsm_live.scenes.staging import Player
 from dlsm_live.scenes.synthesis.band import INSTRUMENTS
 
 # The scenes. Their number, and that of the steps, grows with the root of the number of classes.
-ROOMS = 40
+MOST_GROWTH = 6.0
+ROOMS = 30
 NAMED = Manner(semitones=2.0, looped=0.3)
 IGNORED = Manner(semitones=0.7, looped=0, vibrato=0)  # it must not stray into a named class
-OWN_SCENES, INVENTED_SCENES = 500, 300
+OWN_SCENES, INVENTED_SCENES = 400, 200
 COMPANY = (0.65, 0.27, 0.08)  # the chances that none, one or two play along with the user
 # Who plays along, beside a weight of 1 for all synthesised instruments.
 EVERYDAY_WEIGHT, OWN_COMPANY_WEIGHT = 0.7, 0.5
 
 # Which pretrained classes are the user's.
 LIKENESS = kinship.Likeness(same=0.55, near=0.25, namesake=0.1)
-SOLOS_PER_CLASS, SOLOS_PER_SYNTHESISER = 30, 6
+SOLOS_PER_CLASS, MOST_SOLOS, SOLOS_PER_SYNTHESISER = 30, 1500, 5
 SURE_OF_SYNTHESISER = 0.5  # the score without which a base's name for one is not believed
 
 # The fit. Weights are beside 1 for all remembered windows.
@@ -66,20 +69,27 @@ class Course:
         labels: tuple[str, ...],
         pretrained: Model,
         rng: Random,
+        old_classes: int = 0,
     ) -> None:
+        """The first `old_classes` have their bounds already, and take over no pretrained one."""
         self.labels, self.other, self.rng = labels, labels.index(OTHER), rng
         self.rooms = invent_rooms(ROOMS, rng)
         self.own = casting.own_actors(loaded, labels, NAMED, IGNORED)
-        self.growth = float(len({actor.role for actor in self.own}) ** 0.5)
-        learnt = [actor for actor in self.own if actor.player.part != HELD]
-        by_role = {a.role: [b for b in learnt if b.role == a.role] for a in learnt}
-        solos = [draw(actors, SOLOS_PER_CLASS, rng) for actors in by_role.values()]
+        self.kinds = len({actor.role for actor in self.own})
+        self.growth = min(math.sqrt(self.kinds), MOST_GROWTH)
+        new = defaultdict[Role, list[Actor]](list)
+        for actor in self.own:
+            if actor.player.part != HELD and (
+                max(actor.role) >= old_classes or actor.player.background
+            ):
+                new[actor.role].append(actor)
+        count = min(SOLOS_PER_CLASS, math.ceil(MOST_SOLOS / self.kinds))
+        solos = [draw(actors, count, rng) for actors in new.values()]
         scores = kinship.impressions(pretrained, solos, self.rooms, rng)
-        self.heard = dict(zip(by_role, scores, strict=True))
-        self.roles = kinship.roles_of(pretrained.labels, self.heard, labels, LIKENESS)
+        self.heard, known = dict(zip(new, scores, strict=True)), pretrained.labels
+        self.roles = kinship.roles_of(known, self.heard, labels, LIKENESS)
         self.band = [
             Actor(Player(name, 1 / len(INSTRUMENTS), play), self.roles[known.index(name)])
-            for known in [pretrained.labels]
             for name, play in INSTRUMENTS
             if name in known
         ]
@@ -88,7 +98,7 @@ class Course:
         """Those of the user's sounds, of the held-out ones, and of invented sounds alone."""
         rng, invented = self.rng, [actor for actor in self.band if actor.role]
         invented += casting.everyday_actors(EVERYDAY_WEIGHT, self.other)
-        share = OWN_COMPANY_WEIGHT / self.growth**2
+        share = OWN_COMPANY_WEIGHT / self.kinds
         company = invented + [
             Actor(player._replace(weight=player.weight * share), role)
             for player, role in self.own
@@ -122,13 +132,14 @@ class Course:
             is_old = np.arange(len(examples.windows)) < len(old.windows)
             schedule = FURTHER if base else FRESH
             schedule = schedule._replace(steps=round(schedule.steps * steps * self.growth))
-            return fit(model, examples, base and Rehearsal(base, is_old), schedule, rng, progress)
+            rehearsal = Rehearsal(base, is_old) if base else None
+            return fit(model, examples, rehearsal, schedule, rng, progress)
 
         last = trial = teach(start, own, 1 if held else 1 + LAST_STEPS)
         if held:
             own = join([own, casting.perform(start, held, self.rooms, rng, progress)])
             last = teach(trial, own, LAST_STEPS)
-        kept = sample(own, round(WINDOWS_PER_CLASS * self.growth**2), rng)
+        kept = sample(own, round(WINDOWS_PER_CLASS * self.kinds), rng)
         return trial, replace(last, memory=join([adopted, kept]))
 
     def remembering(self, model: Model, more: Examples) -> Model:
@@ -210,7 +221,7 @@ def extend_default(
 ) -> tuple[Model, Model, list[str], list[Change]]:
     """What `teach_default` gives, and how the base's classes have changed."""
     labels, had = (*base.labels, *_taught_labels(loaded, base.labels)), len(base.labels)
-    course, classes = Course(loaded, labels, pretrained, rng), len(labels)
+    course, classes = Course(loaded, labels, pretrained, rng, had), len(labels)
     course.band = _band_of(base, course)
 
     # Pretrained classes that the base ignores are given up to the user's, if they are alike.
@@ -222,11 +233,7 @@ def extend_default(
     roles = [course.roles[k] if k in ceded else role for k, role in enumerate(roles)]
     is_ceded = sounding(known, ceded)
     memory = select(memory, (twin < 0) | ~is_ceded[twin])
-    adopted = (
-        relabel(select(known, is_ceded), roles, classes, rng)
-        if ceded
-        else select(memory, np.arange(0))
-    )
+    adopted = relabel(select(known, is_ceded), roles, classes, rng)
 
     blend = np.einsum("ab,cd->acbd", np.eye(base.heads), np.eye(had, classes)).astype(np.float32)
     offset = np.tile(np.float32(UNLIKELY) * (np.arange(classes) >= had), (base.heads, 1))
