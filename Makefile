@@ -30,15 +30,16 @@ test: $(VENV)/installed-test $(NODE_MODULES)
 test-all: $(VENV)/installed-dev $(NODE_MODULES)
 	$(PYTEST) $(ARGS)
 
-lint: $(VENV)/installed-dev
+lint: $(VENV)/installed-dev node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	npm run --silent lint
 
 install: $(VENV)/installed-plot
 
 clean:
-	rm -rf $(VENV) examples/node_modules build dist .*_cache
+	rm -rf $(VENV) node_modules examples/node_modules build dist .*_cache
 
 $(BIN)/pip:
 	@$(PYTHON) $(NEW_ENOUGH) || { echo "dlsm-live needs Python 3.15 or later: name one with" \
@@ -54,6 +55,8 @@ $(VENV)/installed-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[$*]"
 	@touch $@
 
+node_modules: package.json
 examples/node_modules: examples/package.json
-	cd examples && npm install --no-package-lock --no-audit --no-fund --loglevel=error
+node_modules examples/node_modules:
+	cd $(@D) && npm install --no-package-lock --no-audit --no-fund --loglevel=error
 	@touch $@

@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 
 import numpy as np
@@ -10,6 +11,7 @@ from dlsm_live import Classifier
 from dlsm_live.demo import CLIP, DUET, SOLOS
 from dlsm_live.stream.messages import decode
 from tests.helpers import (
+    DEADLINE,
     PROGRAM,
     RATE,
     ROOT,
@@ -91,6 +93,24 @@ def test_odd_file_names_stay_text(tmp_path, options):
     assert finished.returncode == 0
     assert finished.stdout
     assert all(line.isprintable() and "[2J" in line for line in finished.stdout.split("\n")[:-1])
+
+
+def test_hundreds_of_files_get_the_answers_of_a_few_in_order(tmp_path):
+    few = [write_audio(tmp_path / f"{name}.wav", sound(name, 0.3)) for name in SOLOS]
+    few.append(tmp_path / "absent.wav")
+    alone, many = (run_cli("classify", "--json", *few * times) for times in (1, 70))
+    assert len(results(alone)) == 2
+    assert (many.returncode, many.stdout, many.stderr) == (1, alone.stdout * 70, alone.stderr * 70)
+
+
+@pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_no_worker_outlives_the_command(tmp_path, stop, code):
+    write_audio(tmp_path / "a.wav", sound("flute", 0.3))
+    with started([*PROGRAM, "classify", *["a.wav"] * 20_000], cwd=tmp_path) as program:
+        assert all(program.stdout.readline() for _ in range(3))
+        program.send_signal(stop)
+        _, errors = program.communicate(timeout=DEADLINE)  # A worker would hold the pipes open.
+    assert (program.returncode, errors.strip()) == (code, "")
 
 
 def test_the_timeline_is_what_the_classifier_gives_also_from_a_pipe():

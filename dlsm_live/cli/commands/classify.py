@@ -1,5 +1,6 @@
 """`dlsm-live classify`."""
 
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -13,13 +14,16 @@ from dlsm_live.cli.options import model_option
 from dlsm_live.errors import DlsmError, UsageError
 lazy from dlsm_live.cli.display import label_track, picture, plots, verdicts
 lazy from dlsm_live.engine.events import check_rules
-lazy from dlsm_live.listening.files import Observer, classify_file
+lazy from dlsm_live.forking import in_processes
+lazy from dlsm_live.listening.files import Observer, Outcome, classify_file
 lazy from dlsm_live.model.events import EventRule
 lazy from dlsm_live.model.file import load_model
 lazy from dlsm_live.model.parts import Model
 lazy from dlsm_live.parallel import in_parallel
 lazy from dlsm_live.service.settings import Settings
 lazy from dlsm_live.settings_file import load
+
+_WORTH_FORKING = 200  # files
 
 
 @click.command("classify")
@@ -98,9 +102,7 @@ def command(
     classify = partial(
         classify_file, model=loaded, observers=observers, raw=stated, gate_db=gate, events=events
     )
-    # Observers need one file after another, and a pipe must stay within reach of Ctrl-C.
-    in_turn = observers or len(files) == 1
-    for outcome in map(classify, files) if in_turn else in_parallel(classify, files):
+    for outcome in _spread(classify, files, in_turn=bool(observers)):
         if outcome.verdict.snapshots:
             if not timeline:
                 print((verdicts.as_json if as_json else verdicts.as_text)(outcome), flush=True)
@@ -113,6 +115,16 @@ def command(
             warn(outcome.problem)
             complete = False
     return 0 if complete else 1
+
+
+def _spread(
+    classify: Callable[[str], Outcome], files: list[str], *, in_turn: bool
+) -> Iterator[Outcome]:
+    # Observers need one file after another, and a pipe must stay within reach of Ctrl-C.
+    if in_turn or len(files) == 1:
+        return map(classify, files)
+    forks = len(files) >= _WORTH_FORKING and "-" not in files
+    return in_processes(classify, files) if forks else in_parallel(classify, files)
 
 
 def _hearing(

@@ -12,6 +12,7 @@ from dlsm_live.cli import capturing
 from dlsm_live.cli.log import start_log
 from dlsm_live.errors import DlsmError, UsageError
 lazy from dlsm_live.engine.events import check_rules
+lazy from dlsm_live.listening.warming import warm_up
 lazy from dlsm_live.model.file import load_model
 lazy from dlsm_live.service.daemon import Daemon
 lazy from dlsm_live.service.settings import load_settings
@@ -90,4 +91,5 @@ def _serve(config: Path | None, flags: dict[str, Any]) -> None:
         if config and "model" not in flags:  # Bad settings: systemd should not try again.
             raise UsageError(f"{config}: {error}") from None
         raise
+    warm_up(model)
     Daemon(settings, model, publisher, waker, config, flags).run()

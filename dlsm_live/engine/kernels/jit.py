@@ -4,12 +4,18 @@ import functools
 import types
 import zlib
 from collections.abc import Callable
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, cast
 
 import numba
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+may_compile = ContextVar("may_compile", default=True)
+
+
+class NotCachedError(Exception):
+    """An entry point would have to be compiled into the cache, and `may_compile` is off."""
 
 
 class _Unfinished(numba.core.codegen.JITCodeLibrary):  # type: ignore[misc]
@@ -67,11 +73,16 @@ class _ForgivingCache(numba.core.caching.FunctionCache):  # type: ignore[misc]
     """Treats a damaged cache as an empty one, and a full disk as no cache."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba would first import all that it can compile, which cached code does not need.
+        numba.core.runtime.rtsys.initialize(context)
         try:
-            return super().load_overload(signature, context)
+            if compiled := self._load_overload(signature, context):
+                return compiled
         except Exception:  # unpickling damaged bytes can raise anything
             self._try(self.flush)
-            return None
+        if not may_compile.get():
+            raise NotCachedError
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         self._try(super().save_overload, signature, compiled)
