@@ -158,20 +158,19 @@ class Network(nn.Module):
         scenes, width = len(channels), len(self.gain)
         gain = self.gain * self._kept(self.noise.rows, scenes, width // 16).repeat_interleave(16, 1)
         offset = torch.randn(scenes, width) * self.noise.offset * self.training - self.centre * gain
-        kind = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
         gains, offsets = (
-            each.to(kind)[:, None, None].split([WHOLE_CHANNELS, VOICE_CHANNELS], -1)
+            each[:, None, None].split([WHOLE_CHANNELS, VOICE_CHANNELS], -1)
             for each in (gain, offset)
         )
         whole, voices = map(
-            torch.addcmul, offsets, (c.to(kind) for c in _split(channels)), gains, strict=True
+            torch.addcmul, offsets, (c.float() for c in _split(channels)), gains, strict=True
         )
         voices = self.voice_out(self.voice_in(voices).relu_()).permute(0, 3, 1, 2)
         strongest = functional.max_pool2d(voices, (1, VOICES)).permute(0, 2, 3, 1).flatten(2)
         code = self.code(torch.cat([strongest, self.whole(whole[:, :, 0])], -1)).relu_()
         kept = self._kept(self.noise.units, scenes, 1, code.shape[-1])
         kept[..., VOICE_UNITS:] *= self._kept(self.noise.whole, scenes, 1, 1)
-        code = (code * kept.to(kind)).transpose(0, 1).contiguous()
+        code = (code * kept).transpose(0, 1).contiguous()
         currents = self.current(functional.linear(code, self.drive.weight * self.hears))
         return currents.unflatten(-1, (LIQUIDS, NEURONS)).transpose(1, 2).contiguous()
 
@@ -185,13 +184,11 @@ class Network(nn.Module):
             counts += fires
         return counts
 
-    @torch.autocast("cpu", enabled=False)
     def _run_liquids(self, currents: Tensor, slow: Tensor, spiking: bool) -> tuple[Tensor, Tensor]:
         """The rates summed over each snapshot, and the synapses' current at the end."""
-        kind = torch.float32 if spiking else currents.dtype
         fade, level, rates = self.slow_fade()[:, None], torch.zeros(slow.shape), []
-        synapses, lost = (self.synapses.stacked()[0] * (1 - fade)).to(kind), self.lost()
-        fade, slow = fade.expand_as(slow).to(kind).contiguous(), slow.to(kind)
+        synapses, lost = self.synapses.stacked()[0] * (1 - fade), self.lost()
+        fade = fade.expand_as(slow).contiguous()
         for frame, current in enumerate(currents):
             rate = functional.hardtanh(current := current + slow, 0, 1)
             if spiking:
@@ -213,12 +210,10 @@ class Network(nn.Module):
             rates = currents.relu().unflatten(0, (-1, VOICE_FRAMES)).sum(1)
         states = rates.permute(1, 2, 0, 3).contiguous() * (RATE_GAIN / VOICE_FRAMES)
         kind = self.kind(states.mean(2).transpose(0, 1).flatten(1))
-        states = states * self._kept(self.noise.units, LIQUIDS, len(channels), 1, NEURONS).to(
-            states.dtype
-        )
+        states = states * self._kept(self.noise.units, LIQUIDS, len(channels), 1, NEURONS)
 
         hidden = self.hidden(states).relu_()
-        heard = audible[..., None].to(hidden.dtype)
+        heard = audible[..., None].float()
         hidden = hidden * heard
         ago = torch.arange(audible.shape[1])[:, None] - torch.arange(audible.shape[1])
         shares = ((ago >= 0) & (ago < WINDOW_SNAPSHOTS)) * heard.mT
@@ -226,9 +221,9 @@ class Network(nn.Module):
         padded = functional.pad(hidden, (0, 0, WINDOW_SNAPSHOTS - 1, 0)).permute(0, 3, 1, 2)
         largest = functional.max_pool2d(padded, (1, WINDOW_SNAPSHOTS), 1).permute(0, 2, 3, 1)
         context = self.context(torch.cat([hidden, mean, largest], -1)).relu_()
-        heads = self.output(context).float().split(HEAD_SIZES, -1)
+        heads = self.output(context).split(HEAD_SIZES, -1)
         leading, present, label = (head.unflatten(-1, (2, -1)) for head in heads)
-        return Outputs(leading, present, label, kind.float(), slow.detach())
+        return Outputs(leading, present, label, kind, slow.detach())
 
 
 def _split(channels: Tensor) -> tuple[Tensor, Tensor]:

@@ -13,6 +13,7 @@ from torch.nn import functional
 
 from pretraining.corpus import CLASSES, LABELS
 from pretraining.library import Library
+from pretraining.muon import Muon
 from pretraining.network import Network, Noise, Outputs
 
 _KINDS = 256  # more than the troupe has
@@ -21,7 +22,7 @@ _STEPS_PER_CHECKPOINT = 500
 
 
 class Schedule(NamedTuple):
-    steps: int = 42_000
+    steps: int = 27_000
     batch: int = 48
     rate: float = 2.2e-3
     weight_decay: float = 0.05
@@ -92,8 +93,10 @@ def _optimisers(network: Network, schedule: Schedule) -> list[torch.optim.Optimi
     vectors = [p for p in network.parameters() if p.ndim == 1]
     groups = [{"params": last}, {"params": vectors, "weight_decay": 0.0}]
     return [
-        torch.optim.Muon(inner, weight_decay=schedule.weight_decay, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=schedule.weight_decay),
+        Muon(inner, schedule.weight_decay),
+        torch.optim.AdamW(
+            groups, betas=(0.9, 0.98), weight_decay=schedule.weight_decay, fused=True
+        ),
     ]
 
 
@@ -132,8 +135,7 @@ def tune(
         )
         if slow is not None:
             slow = slow * (torch.rand(schedule.batch, 1) < schedule.carried)
-        with torch.autocast("cpu", torch.bfloat16):
-            outputs = network(batch["channels"], batch["audible"], slow, left < schedule.spiking)
+        outputs = network(batch["channels"], batch["audible"], slow, left < schedule.spiking)
         loss, slow = _loss(outputs, batch, schedule), outputs.slow
         network.zero_grad()
         loss.backward()
