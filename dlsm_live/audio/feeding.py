@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 
 # FFmpeg keeps whatever it cannot make a packet of. No header or packet is this long.
 _MOST_BYTES_WITHOUT_SOUND = 64 << 20
@@ -18,6 +19,10 @@ class Feed:
         self.bytes_without_sound = 0
         self.gave_up = False
         self._file, self._unread, self._kept = file, start, bytearray()
+        self._forgotten = 0  # the bytes before those that are kept
+
+    def after(self, position: int) -> Feed:
+        return Feed(self._file, self.bytes_at(position, len(self._kept)) + self._unread)
 
     def read(self, size: int) -> bytes:
         if self.is_limited and self.bytes_without_sound > _MOST_BYTES_WITHOUT_SOUND:
@@ -28,13 +33,27 @@ class Feed:
         return data
 
     def bytes_at(self, position: int, size: int) -> bytes:
-        """Looks back without moving on. A pipe remembers only its start."""
-        return bytes(self._kept[position : position + size])
+        """Looks back without moving on. A pipe remembers only its latest bytes."""
+        start = position - self._forgotten
+        return bytes(self._kept[start : start + size]) if start >= 0 else b""
+
+    def find(self, pattern: re.Pattern[bytes], position: int, size: int) -> int | None:
+        """Where it first occurs in those bytes. A pipe reads on, so FFmpeg must have finished."""
+        while not (found := pattern.search(self.bytes_at(position, size))):
+            if not self._read_towards(position + size):
+                return None
+        return position + found.start()
+
+    def _read_towards(self, position: int) -> bool:
+        missing = position - self._forgotten - len(self._kept)
+        return missing > 0 and bool(self._next(missing))
 
     def _next(self, size: int) -> bytes:
         data, self._unread = self._unread[:size] or self._file.read1(size), self._unread[size:]
-        if len(self._kept) < _KEPT_BYTES:
-            self._kept += data
+        self._kept += data
+        if (excess := len(self._kept) - _KEPT_BYTES) > 0:
+            del self._kept[:excess]
+            self._forgotten += excess
         return data
 
 
@@ -66,6 +85,9 @@ class FileFeed(Feed):
         data = self._file.read(size)
         self.seek(here)
         return data
+
+    def _read_towards(self, position: int) -> bool:
+        return False
 
     def _next(self, size: int) -> bytes:
         return self._file.read(size)

@@ -124,7 +124,7 @@ class AudioFile:
                 track = Track(stream, container, feed)
                 yield from track.frames()
                 self._is_damaged |= track.is_damaged
-                if not (isinstance(feed, FileFeed) and (position := track.next_file())):
+                if not (position := track.next_file()):
                     return
             feed = feed.after(position)
 

@@ -22,7 +22,7 @@ _JITTER_SECONDS = 0.05  # in the times of an unbroken track
 _LATEST_START_SECONDS, _LONGEST_PAUSE_SECONDS = 5, 600
 _PIECE_BYTES = 1 << 16
 _EMPTY_OGG_PAGE, _TWO_OGG_PAGES = 64, 2 * 65_307  # at most, in bytes
-_STARTS = {"ogg": re.compile(b"OggS\0\2"), "wav": re.compile(rb"RIFF....WAVE", re.DOTALL)}
+_OGG_START, _WAV_START = re.compile(b"OggS\0\2"), re.compile(rb"RIFF....WAVE", re.DOTALL)
 
 
 def choose_stream(container: av.container.InputContainer) -> av.AudioStream | None:
@@ -86,10 +86,9 @@ class Track:
 
     def next_file(self) -> int | None:
         """Where another file follows that FFmpeg did not go on to, once `frames` has ended."""
-        if isinstance(self._feed, FileFeed) and (start := _STARTS.get(self._format)):
-            found = start.search(self._feed.bytes_at(self._end, _TWO_OGG_PAGES))
-            if found and (self._is_interrupted or self._format == "wav"):
-                return self._end + found.start()
+        if self._is_interrupted or self._format == "wav":
+            start = _WAV_START if self._format == "wav" else _OGG_START
+            return self._feed.find(start, self._end, _TWO_OGG_PAGES)
         return None
 
     def _decode(self) -> Iterator[av.AudioFrame]:
@@ -99,7 +98,7 @@ class Track:
         for packet in itertools.chain(self._packets(), [None]):
             try:
                 frames = decoder.decode(packet)
-            except av.InvalidDataError:
+            except av.FFmpegError:  # Decoders differ in what they call bad data.
                 continue  # As players do: a stray tag between MP3 frames is common.
             if frames:
                 self._feed.bytes_without_sound = 0
@@ -125,7 +124,11 @@ class Track:
                 av.Packet, sound_in((feed.bytes_at(at, rest.step) for at in rest), align)
             )
         elif is_riff:  # FFmpeg was told to ignore the length, since it cannot be asked for more.
-            yield from map(av.Packet, sound_in(map(bytes, packets), align, feed.bytes_at(0, start)))
+            end = start
+            for sound in sound_in(map(bytes, packets), align, feed.bytes_at(0, start)):
+                end += len(sound)
+                yield av.Packet(sound)
+            self._end = end
         else:
             yield from packets
 

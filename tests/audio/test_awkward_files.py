@@ -191,6 +191,26 @@ def test_joined_files_go_on_when_rate_and_channels_change(tmp_path, suffix, firs
         second_of_it = samples[int(start * RATE) :][:RATE]
         assert pitch(second_of_it) == pytest.approx(hertz, abs=1)
         assert second_of_it.std() == pytest.approx(0.35, abs=0.04)
+    assert len(read_piped(path.read_bytes(), live=True)) / RATE == pytest.approx(6, abs=0.25)
+
+
+def test_a_pipe_goes_on_to_the_next_wav_after_a_long_one_with_tags(tmp_path):
+    first = write_audio(tmp_path / "a.wav", tone(440, 12), RATE).read_bytes()
+    second = write_audio(tmp_path / "b.wav", tone(880, 1, 24_000), 24_000).read_bytes()
+    samples = read_piped(first + LIST_CHUNK + second, live=True)
+    assert len(samples) == 13 * RATE
+    assert pitch(samples[-RATE:]) == pytest.approx(880, abs=1)
+
+
+@pytest.mark.parametrize(("suffix", "codec"), [(".ac3", "ac3"), (".mts", "ac3"), (".ts", "aac")])
+def test_a_cameras_sound_goes_on_after_a_stretch_that_cannot_be_decoded(tmp_path, suffix, codec):
+    samples = np.concatenate([tone(440, 4), tone(880, 2)])
+    path = write_tracks(tmp_path / f"a{suffix}", codec, [samples])
+    data = bytearray(path.read_bytes())
+    stretch = slice(len(data) * 3 // 10, len(data) * 4 // 10)
+    data[stretch] = bytes(len(data[stretch]))
+    path.write_bytes(data)
+    assert pitch(read_audio(path)[-RATE:]) == pytest.approx(880, abs=1)
 
 
 def test_joined_flacs_of_two_rates_are_named(tmp_path):
