@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from dlsm_live.audio.alsa import Route
 from dlsm_live.errors import DlsmError, UsageError
 
 MODEL_RATE = 22050
@@ -38,6 +39,7 @@ class Device:
     name: str = ""  # What to pass to --device: it survives a reboot where it can.
     source: ServerSource | None = None  # If known, it is recorded from directly.
     follows_default: bool = False  # `source` is only the server's present choice.
+    bare_route: Route | None = None  # It leads to a PipeWire that has no PulseAudio service.
     problem: str = ""  # Why it must not be opened.
 
     @property

@@ -30,6 +30,8 @@ def list_inputs() -> list[Device]:
         listing = route and ask(route.server)
         if route and listing and (listing.summary.is_pipewire or not route.is_pipewire):
             device = _resolved(device, route, listing)
+        elif route and route.is_pipewire:
+            device = replace(device, bare_route=route)
         devices.append(device)
     if listing := ask(None):
         for source in listing.sources:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 lazy import sounddevice
 
+from dlsm_live.audio import pipewire
 from dlsm_live.audio.devices import BUSY_ADVICE, MODEL_RATE, Device, ServerSource, choose
 from dlsm_live.audio.inputs import list_inputs
 from dlsm_live.audio.portaudio import HUNG_ADVICE, PortAudioMissingError
@@ -148,12 +149,15 @@ class Microphone(Source):
 
     def _hear_portaudio(self, device: Device, ring: Ring) -> None:
         with self._supervised():
+            if device.bare_route and pipewire.lacks(device.bare_route.source):
+                raise DlsmError(f"PipeWire has no microphone for {device.name!r}; {BUSY_ADVICE}")
             stream = self._open(device, ring)
         self._hold_on_to(device)
-        gone, interval = False, RETRY_SECONDS if device.is_one_source_of_a_server else None
+        may_be_swapped = device.bare_route or device.is_one_source_of_a_server
+        gone, interval = False, RETRY_SECONDS if may_be_swapped else None
         while not (gone or self._closed or self._nudged.wait(interval)):
             with self._supervised():
-                gone = not _can_open(device)
+                gone = not _is_still_there(device)
         with self._supervised():
             lost = gone or not stream.active
             if lost:
@@ -225,8 +229,10 @@ def _lost(device: Device) -> str:
     return f"lost the input device {device.name!r}; {BUSY_ADVICE}"
 
 
-def _can_open(device: Device) -> bool:
-    """When a source goes, PulseAudio quietly moves its streams to another. New ones fail."""
+def _is_still_there(device: Device) -> bool:
+    """When a source goes, a server quietly moves its streams. On PulseAudio, new ones fail."""
+    if device.bare_route:
+        return not pipewire.lacks(device.bare_route.source)
     try:
         sounddevice.check_input_settings(device.index, channels=1)
     except sounddevice.PortAudioError:

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from tests.helpers import DEADLINE, error_line, run_cli, sound
+from dlsm_live.audio.pipewire import lacks
+from tests.helpers import DEADLINE, error_line, run_cli, sound, wait_until
 from tests.tools.daemons import daemon
 from tests.tools.pipewire import pipewire
 from tests.tools.sound_servers import virtual_mic
@@ -118,6 +119,17 @@ def test_the_list_gives_the_servers_sources_with_their_true_channels(server):
     rows = [line.split() for line in run_cli("devices", env=server.env).stdout.splitlines()]
     assert ["*", "default", "8"] in [row[:3] for row in rows]
     assert ["desk", "8", "Desk-Microphone"] in [[*row[:2], row[-1]] for row in rows]
+
+
+def test_pipewire_itself_tells_when_it_would_put_something_else_in_a_microphones_place(monkeypatch):
+    with pipewire() as server:
+        monkeypatch.setenv("PIPEWIRE_RUNTIME_DIR", str(server.folder))
+        assert (lacks(None), lacks("studio"), lacks("vmic")) == (True, True, False)
+        unplug = server.plug_in_source("studio")
+        wait_until(lambda: not lacks(None) and not lacks("studio"))
+        server.plug_in_source("webcam")
+        unplug()
+        wait_until(lambda: lacks("studio") and not lacks(None))
 
 
 RETRIES = """
