@@ -2,14 +2,15 @@
 
     python -m benchmarks.live [cpu latency onset start channels] [--seconds 60]
 
-Run it on an idle machine. `onset` needs the bench extra, for YAMNet.
+Run it on an idle machine. `onset` needs ../shared/peers, for YAMNet.
 """
 
 import argparse
 import itertools
 import os
-import sys
+import subprocess
 import tempfile
+import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,15 +18,16 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.live_children import PROGRAM as CHILD
+from benchmarks.live_children import blocks
 from benchmarks.live_sounds import INSTRUMENTS, SHARED, SNAPSHOT_FRAMES, clips, medley
-from tests.helpers import RATE, started
+from tests.helpers import RATE, started, wait_until
 from tests.tools.daemons import daemon, resources
 from tests.tools.sound_servers import virtual_mic
 
 # Behind a sound server the daemon asks for the model's rate. A sound card makes it resample.
 RATES = (RATE, 48_000)
 NOTE_SECONDS = 1.0
-YAMNET_FRAMES, YAMNET_THRESHOLD = round(0.975 * RATE), 0.003
+NOTE_FRAMES = round(NOTE_SECONDS * RATE)
 
 
 @contextmanager
@@ -100,7 +102,7 @@ def onset(seconds):
     while (at := sum(map(len, track))) < 2 * seconds * RATE:
         label, source = next(notes)
         played.append((label, at))
-        track += [next(source)[: round(NOTE_SECONDS * RATE)], np.zeros(RATE)]
+        track += [next(source)[:NOTE_FRAMES], np.zeros(RATE)]
         track += [np.zeros(random.integers(SNAPSHOT_FRAMES))]
     track = np.concatenate(track).astype(np.float32)
     with virtual_mic() as mic, daemon(env=mic.env) as live:
@@ -128,36 +130,30 @@ def onset(seconds):
 
 @contextmanager
 def _reference_client(mic):
-    os.environ.update(mic.env)
-    import sounddevice
+    heard, done = [], threading.Event()
 
-    heard = []
+    def keep():
+        for piece, now in blocks(RATE, mic.env["PULSE_SERVER"]):
+            heard.append((np.frombuffer(piece, np.float32), now))
+            if done.is_set():
+                break
 
-    def keep(block, *_):
-        heard.append((block[:, 0].copy(), time.monotonic()))
-
-    with sounddevice.InputStream(RATE, 128, channels=1, latency="low", callback=keep):
-        yield heard
-    sounddevice._terminate()
+    (thread := threading.Thread(target=keep, daemon=True)).start()
+    wait_until(lambda: heard)
+    yield heard
+    done.set()
+    thread.join()
 
 
 def _yamnet_delays(track, played, hop):
-    """The same track through a sliding window: the wait for its end, and the time to compute it."""
-    sys.path.append(str(SHARED / "peers"))
-    from taggers import yamnet_int8
-
-    yamnet_int8(track[:YAMNET_FRAMES])
-    delays = []
-    for label, at in played:
-        delays.append(np.inf)
-        for end in range((at // hop + 1) * hop, at + round(NOTE_SECONDS * RATE), hop):
-            began = time.perf_counter()
-            scores, *classes = yamnet_int8(track[end - YAMNET_FRAMES : end])
-            best = scores[classes].argmax()
-            if INSTRUMENTS[best] == label and scores[classes[best]] >= YAMNET_THRESHOLD:
-                delays[-1] = (end - at) / RATE + time.perf_counter() - began
-                break
-    return delays
+    """The same track through a sliding window, on the peers' own Python."""
+    peers, script = SHARED / "peers", Path(__file__).with_name("live_yamnet.py")
+    notes = [(INSTRUMENTS.index(label), at, at + NOTE_FRAMES) for label, at in played]
+    with tempfile.NamedTemporaryFile(suffix=".npz") as file:
+        np.savez(file.name, track=track, notes=notes)
+        command = [peers / "python", "-P", script, file.name, str(hop)]
+        env = os.environ | {"PYTHONPATH": str(peers), "OPENBLAS_NUM_THREADS": "1"}
+        return [float(line) for line in subprocess.check_output(command, env=env).split()]
 
 
 def start(_):

@@ -2,6 +2,7 @@
 
 capture RATE                            only captures, as the daemon does, until killed
 timed run ...                           the daemon, printing when each callback began at exit
+hurried run ...                         the daemon, looking for its device without a pause
 looped FILE.npy RATE CHANNELS SECONDS live|fast run ...     the daemon, fed from an array
 """
 
@@ -11,18 +12,25 @@ import time
 PROGRAM = [sys.executable, "-m", "benchmarks.live_children"]
 
 
+def blocks(rate, address=None):
+    """From the server's default source, as the daemon opens it, each with its time of arrival."""
+    from dlsm_live.audio.server import Server
+
+    with Server(address) as server:
+        default = server.summary().default_source
+        (source,) = (source for source in server.sources() if source.name == default)
+        server.record(source, rate, round(128 / 22050 * rate))
+        while True:
+            for piece, _ in server.read():
+                yield piece, time.monotonic()
+
+
 def capture(rate):
-    import sounddevice
-
-    kept = bytearray(1 << 16)
-
-    def callback(data, *_):
-        kept[: len(data)] = data
-
-    block = round(128 / 22050 * int(rate))
-    with sounddevice.RawInputStream(int(rate), block, None, 2, "float32", "low", callback=callback):
-        print(flush=True)
-        time.sleep(86_400)
+    kept, pieces = bytearray(1 << 16), blocks(int(rate))
+    next(pieces)
+    print(flush=True)
+    for piece, _ in pieces:
+        kept[: len(piece)] = piece
 
 
 def timed(*arguments):
@@ -33,9 +41,9 @@ def timed(*arguments):
     def callback_for(self, ring):
         real = real_callback_for(self, ring)
 
-        def callback(data, frames, times, flags):
+        def callback(*block):
             now = time.monotonic()
-            real(data, frames, times, flags)
+            real(*block)
             began.append((ring.head[0], now))
 
         return callback
@@ -45,6 +53,21 @@ def timed(*arguments):
         print("\n".join(f"{frames} {now}" for frames, now in list(began)), flush=True)
 
     Microphone._callback_for, Microphone.close = callback_for, close
+    _daemon(arguments)
+
+
+def hurried(*arguments):
+    """Prints a line for each look."""
+    from dlsm_live.audio import microphone
+    from dlsm_live.service import daemon
+
+    real_list_inputs = microphone.list_inputs
+
+    def list_inputs():
+        print(flush=True)
+        return real_list_inputs()
+
+    microphone.list_inputs, microphone.RETRY_SECONDS, daemon.STATUS_SECONDS = list_inputs, 0, 0.02
     _daemon(arguments)
 
 
@@ -87,4 +110,4 @@ def _daemon(arguments):
 
 
 if __name__ == "__main__":
-    {"capture": capture, "timed": timed, "looped": looped}[sys.argv[1]](*sys.argv[2:])
+    {mode.__name__: mode for mode in (capture, timed, hurried, looped)}[sys.argv[1]](*sys.argv[2:])

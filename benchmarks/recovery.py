@@ -1,6 +1,6 @@
 """How soon the daemon notices a fault, recovers from it, and stops.
 
-python -m benchmarks.recovery [--kills 25]
+python -m benchmarks.recovery [faults] [pause] [stop] [--kills 25]
 """
 
 import argparse
@@ -16,6 +16,8 @@ from tests.helpers import sound
 from tests.tools import faults
 from tests.tools.daemons import Reader, daemon, resources
 from tests.tools.sound_servers import virtual_mic
+
+EACH_OF_THE_DESK = ("--device", "desk", "--channel", "each")
 
 
 def spread(seconds):
@@ -61,11 +63,16 @@ def seconds_to_exit(live, number):
     return time.monotonic() - began
 
 
+def _many_inputs(mic):
+    mic.plug_in_source("desk", 32)
+    return EACH_OF_THE_DESK
+
+
 def stop():
     for number in (signal.SIGTERM, signal.SIGINT):
         with (
             virtual_mic() as mic,
-            daemon("--channel", "each", "--channels", 32, env=mic.env) as live,
+            daemon(*_many_inputs(mic), env=mic.env) as live,
         ):
             ipc = f"ipc://{mic.folder}/stream"
             live.until("window")
@@ -74,7 +81,7 @@ def stop():
             frozen = seconds_to_exit(live, number)
             mic.signal(signal.SIGCONT)
             with (
-                daemon("--channel", "each", "--channels", 32, "--bind", ipc, env=mic.env) as live,
+                daemon(*EACH_OF_THE_DESK, "--bind", ipc, env=mic.env) as live,
                 Reader(ipc, rcvhwm=1),
             ):
                 live.until("window", seq=20)  # By now the stalled reader's buffers are full.
@@ -97,12 +104,21 @@ def stop():
     print(f"SIGTERM while compiling: {spread(compiling)}")
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=25, help="other faults get a fifth as many")
-    kills = parser.parse_args().kills
+def all_faults(kills):
     outlive(faults.killed_server, kills)
     for stall in (faults.frozen_server, faults.suspended_source):
         outlive(stall, max(2, kills // 5))
-    pause(max(2, kills // 5))
-    stop()
+
+
+if __name__ == "__main__":
+    parts = {
+        "faults": all_faults,
+        "pause": lambda kills: pause(max(2, kills // 5)),
+        "stop": lambda _: stop(),
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", choices=parts, help="by default all")
+    parser.add_argument("--kills", type=int, default=25, help="other faults get a fifth as many")
+    options = parser.parse_args()
+    for name in options.parts or parts:
+        parts[name](options.kills)

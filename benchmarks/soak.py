@@ -1,6 +1,6 @@
-"""The daemon over a long time: live beside a busy core, then days of audio at full speed.
+"""The daemon over a long time: live beside a busy core, days of audio, and no device.
 
-    python -m benchmarks.soak [--minutes 30] [--days 7]
+    python -m benchmarks.soak [--minutes 30] [--days 7] [--looks 2500]
 
 Give 0 to leave a part out. It exits with 1 if audio is lost, memory grows or accuracy drifts.
 """
@@ -15,6 +15,7 @@ import numpy as np
 
 from benchmarks.live_children import PROGRAM as CHILD
 from benchmarks.live_sounds import INSTRUMENTS, SNAPSHOT_FRAMES, medley
+from dlsm_live.audio.microphone import RETRY_SECONDS
 from tests.helpers import RATE, started
 from tests.tools.daemons import daemon, resources
 from tests.tools.sound_servers import virtual_mic
@@ -23,6 +24,7 @@ from tests.tools.sound_servers import virtual_mic
 PASSAGE_FRAMES = 100 * SNAPSHOT_FRAMES
 REPORTS = 7
 ALLOWED_GROWTH_MB = 2
+WARMING_LOOKS = 200
 
 
 def follow(live, seconds, start=0.0):
@@ -88,15 +90,44 @@ def at_full_speed(seconds):
     return held and abs(samples / 128 - ticks) < 2
 
 
+def without_a_device(looks):
+    """Under the system's own ALSA configuration. A week has too many looks, so it is projected."""
+    held, week = True, 7 * 86_400 / RETRY_SECONDS
+    with virtual_mic() as mic:
+        mic.pactl("unload-module", "module-remap-source")
+        env = {name: value for name, value in mic.env.items() if name != "ALSA_CONFIG_PATH"}
+        no_server = env | {"PULSE_SERVER": f"unix:{mic.folder}/none"}
+        for case, its_env in {"only the speakers": env, "no sound server": no_server}.items():
+            with daemon(program=[*CHILD, "hurried"], env=its_env) as live:
+                live.until("status", state="no_device")
+                usage = []
+                for _ in range(WARMING_LOOKS + looks):
+                    assert live.process.stdout.readline(), live.log
+                    live.catch_up()
+                    usage.append(resources(live.process.pid)[2])
+            # Each look takes memory and gives it back, so compare the lowest of many.
+            first, last = min(usage[WARMING_LOOKS:][:50]), min(usage[-50:])
+            print(
+                f"{looks:,} looks ({looks * RETRY_SECONDS / 60:.0f} minutes) with {case}: "
+                f"{first:.1f} MB, then {1024 * (last - first):+.0f} kB; "
+                f"at that rate {(last - first) * week / looks:+.0f} MB a week",
+                flush=True,
+            )
+            held &= last - first < ALLOWED_GROWTH_MB / 10
+    return held
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=30)
     parser.add_argument("--days", type=float, default=7)
+    parser.add_argument("--looks", type=int, default=2500, help="for a device, in each of 2 cases")
     options = parser.parse_args()
     parts = (
         (live_beside_a_busy_core, 60 * options.minutes),
         (at_full_speed, 86_400 * options.days),
+        (without_a_device, options.looks),
     )
-    passed = [part(seconds) for part, seconds in parts if seconds]
+    passed = [part(length) for part, length in parts if length]
     print("passed" if all(passed) else "FAILED")
     sys.exit(not all(passed))
