@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dlsm_live.audio.conversion import to_mono
+from dlsm_live.audio.conversion import Converter
 from dlsm_live.data.pauses import STEP_SECONDS, playing_power
 from dlsm_live.data.recording import Recording
 from dlsm_live.listening.classifier import Classifier, Heard
@@ -60,10 +60,13 @@ class Marker(Observer):
         self._levels, self._presence, self._right_at = array("f"), array("f"), array("d")
         self._frames, self._rate, self._false_events = 0, 1, 0
         self._powers, self._rest = array("f"), np.zeros(0, np.float32)
+        self._mixer: Converter | None = None
 
     def hear(self, block: Floats, rate: int) -> None:
         self._frames, self._rate = self._frames + len(block), rate
-        samples, step = np.concatenate([self._rest, to_mono(block)]), int(STEP_SECONDS * rate)
+        self._mixer = self._mixer or Converter(rate, rate)
+        samples = np.concatenate([self._rest, self._mixer.convert(block)])
+        step = int(STEP_SECONDS * rate)
         whole, self._rest = np.split(samples, [len(samples) // step * step])
         self._powers.frombytes(whole.reshape(-1, step).var(axis=1).tobytes())
 

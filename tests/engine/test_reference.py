@@ -38,17 +38,14 @@ def model_named(name):
     )
 
 
-@pytest.mark.parametrize(
-    ("name", "least"), [("paper", 5000), ("strong paper", 5000), ("default", 5000)]
-)
-def test_the_liquids_match_spike_for_spike(name, least):
+@pytest.mark.parametrize("name", ["paper", "strong paper", "default"])
+def test_the_liquids_match_spike_for_spike(name):
     model = model_named(name)
     channels, spikes = tick_by_tick(model, np.tile(MUSIC, 3))
     expected = [np.flatnonzero(s) for s, _ in reference.run_liquids(model.liquids, channels)]
     assert [each.tolist() for each in spikes] == [each.tolist() for each in expected]
     place = np.concatenate(spikes) % model.liquids.leak.shape[1]
-    assert len(place) > 1000
-    assert np.sum(place >= 64) >= least
+    assert np.sum(place >= 64) >= 5000  # The inner neurons fire too.
 
 
 def test_the_papers_bands_match():
