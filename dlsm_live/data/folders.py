@@ -62,11 +62,12 @@ def list_folder(
         return
     if not classes or not all(classes.values()) or root / SOUND_FOLDER in classes:
         _point_to_table(root)
-    names = {tidy(name).casefold() for name in (*known, *(folder.name for folder in classes))}
+    learnt = {name.casefold() for name in known}
+    names = learnt | {tidy(folder.name).casefold() for folder in classes}
     for folder, paths in classes.items():
         if not paths:
             raise UsageError(f"{folder}: this class has no audio files; add some, or remove it")
-        may_join = names.issuperset(joined_names(folder.name.casefold()))
+        may_join = names.issuperset(joined_names(folder.name.casefold(), learnt))
         for path in paths:
             *subfolders, _ = path.relative_to(folder).parts
             group = subfolders[0] if subfolders else ""

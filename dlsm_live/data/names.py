@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Container, Sequence
 
 from dlsm_live.data.recording import JOINER
 from dlsm_live.errors import UsageError
 from dlsm_live.model.labels import OTHER, problem_with_name
 
+_MOST_PARTS = 8  # of one name, between its JOINERs
 _LIKE_OTHER = re.compile(
     r"(background|bg|room|ambient|ambience)? ?(noises?|sounds?|tone)?"
     r"|unknown|negatives?|none|nothing|others|ignore"
@@ -19,9 +20,14 @@ def tidy(name: str) -> str:
     return unicodedata.normalize("NFC", " ".join(name.split()))
 
 
-def joined_names(label: str) -> list[str]:
-    """`bass + flute` holds two names, and `C++` one."""
-    names = [tidy(name) for name in label.split(JOINER)]
+def joined_names(label: str, known: Container[str]) -> list[str]:
+    """`bass + flute` holds two names, and `C++` one. A `known` name, case-folded, stays whole."""
+    parts, names = label.split(JOINER), list[str]()
+    while parts:
+        starts = [tidy(JOINER.join(parts[:end])) for end in range(1, len(parts[:_MOST_PARTS]) + 1)]
+        last = max((at for at, name in enumerate(starts) if name.casefold() in known), default=0)
+        names.append(starts[last])
+        del parts[: last + 1]
     return names if all(names) else [tidy(label)]
 
 
@@ -40,10 +46,11 @@ class Spellings:
         self._fixed |= dict.fromkeys(self._other, OTHER)
 
     def classes(self, label: str, where: str, *, may_join: bool) -> tuple[str, ...]:
-        whole = tidy(label)
-        names = joined_names(whole) if may_join and whole.casefold() not in self._fixed else [whole]
+        names = joined_names(label, self._fixed) if may_join else [tidy(label)]
         # `other` says that none of the classes sounds, so beside one it says nothing.
-        return tuple(sorted({self._spelt(name, where) for name in names} - {OTHER})) or (OTHER,)
+        classes = sorted({self._spelt(name, where) for name in names} - {OTHER}) or [OTHER]
+        together = JOINER.join(classes)  # A model may have a class of its own for them.
+        return (together,) if together in self._known else tuple(classes)
 
     @property
     def others_never_seen(self) -> list[str]:

@@ -99,6 +99,9 @@ def listing(dataset):
         ("flute+other", (), ("flute",)),
         ("C++", (), ("C++",)),
         ("drum+bass", ("drum+bass",), ("drum+bass",)),
+        ("flute+Drum+Bass", ("drum+bass",), ("drum+bass", "flute")),
+        ("C+++flute", ("C++",), ("C++", "flute")),
+        ("flute + bass", ("bass", "bass+flute", "flute"), ("bass+flute",)),
     ],
 )
 def test_a_plus_joins_classes(label, known, classes, tmp_path):
