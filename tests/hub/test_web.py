@@ -34,7 +34,7 @@ def served(tmp_path_factory):
         {"Origin": "http://elsewhere.example"},
         {"Origin": "http://127.0.0.1:1"},
         {"Origin": "null"},
-        {"Sec_Fetch_Site": "same-site"},
+        {"Sec_Fetch_Site": "same-site", "Sec_Fetch_Dest": "iframe"},
         {"X_Forwarded_For": "192.0.2.1"},
     ],
 )
@@ -45,9 +45,15 @@ def test_foreign_hosts_other_sites_and_proxies_are_refused(served, headers):
     assert running.request("api/clips/one.wav/mark", {"label": "bass"}, **headers)[0] == 403
 
 
-def test_another_site_may_link_to_the_page_alone(served):
+@pytest.mark.parametrize(
+    "link",
+    [
+        {"Sec_Fetch_Site": "cross-site", "Sec_Fetch_Dest": "document"},
+        {"Referer": "http://elsewhere.example/"},
+    ],
+)
+def test_another_site_may_link_to_the_page_alone(served, link):
     running, _ = served
-    link = {"Sec_Fetch_Site": "cross-site", "Sec_Fetch_Dest": "document"}
     assert [running.request(path, **link)[0] for path in ("", "api/events.csv")] == [200, 403]
 
 

@@ -85,10 +85,11 @@ def _given_password(request: web.Request) -> bytes:
 
 
 def _check_site(request: web.Request) -> None:
+    """Over plain HTTP on a network, browsers send no Sec-Fetch headers, and a GET no Origin."""
     headers = request.headers
-    origin = headers.get("Origin")
-    is_ours = origin is None or origin.partition("://")[2] == request.host
+    sender = headers.get("Origin") or headers.get("Referer")
+    is_ours = sender is None or sender.split("/")[2:3] == [request.host]
     is_ours &= headers.get("Sec-Fetch-Site", "none") in ("same-origin", "none")
-    is_link = headers.get("Sec-Fetch-Dest") == "document" and request.method == "GET"
-    if not (is_ours or (is_link and request.path == "/")):
+    is_link = headers.get("Sec-Fetch-Dest", "document") == "document" and "Origin" not in headers
+    if not (is_ours or (is_link and (request.method, request.path) == ("GET", "/"))):
         raise web.HTTPForbidden(text="Other sites may not use the hub.")
