@@ -1,5 +1,7 @@
 """Starting a real daemon, and perhaps a hub, and watching the daemon until it ends."""
 
+import ctypes
+import signal
 import socket
 import subprocess
 import sys
@@ -8,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import IO
@@ -20,6 +23,7 @@ from dlsm_live.stream.subscriber import Subscriber
 lazy from dlsm_live.hub.settings import SERVING, Settings
 
 _EXIT_SECONDS = 5
+_PR_SET_PDEATHSIG = 1
 
 
 def watch_own_daemon(
@@ -66,9 +70,18 @@ def _start(
 ) -> subprocess.Popen[bytes]:
     program = [sys.executable, "-P", "-m", "dlsm_live"]
     with log.open("wb") as file:
-        process = subprocess.Popen([*program, *arguments], bufsize=0, stdin=stdin, stderr=file)
+        process = subprocess.Popen(
+            [*program, *arguments], bufsize=0, stdin=stdin, stderr=file, preexec_fn=_tether()
+        )
     stack.callback(_stop, process)
     return process
+
+
+def _tether() -> Callable[[], object] | None:
+    """Has Linux stop a child when we are killed. A daemon would otherwise listen on, unseen."""
+    if sys.platform != "linux":
+        return None
+    return partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGTERM))
 
 
 def _start_hub(stack: ExitStack, options: Sequence[str], log: Path) -> str:

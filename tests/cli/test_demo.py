@@ -59,7 +59,8 @@ def test_listen_takes_its_daemon_with_it(stop):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["demo", "listen"])
 def test_web_serves_the_page_with_clips_and_takes_its_hub_with_it(name, tmp_path):
-    own = ["--input", tmp_path / "long.wav", "--clips", tmp_path / "clips"]
+    own = ["--input", tmp_path / "long.wav", "--config", tmp_path / "daemon.toml"]
+    (tmp_path / "daemon.toml").write_text('clips = "clips"')
     write_audio(tmp_path / "long.wav", read_audio(CLIP), repeat=12)
     command = [*PROGRAM, name, "--web", "--http", "127.0.0.1:0", *(own if name == "listen" else [])]
     state = os.environ | {"STATE_DIRECTORY": str(tmp_path)}
@@ -73,3 +74,16 @@ def test_web_serves_the_page_with_clips_and_takes_its_hub_with_it(name, tmp_path
         assert (program.wait(DEADLINE), program.stderr.read()) == (0, "")
     assert [Path(f"/proc/{child}").exists() for child in children] == [False, False]
     assert (tmp_path / "history.sqlite").exists() == (name == "listen")
+
+
+@pytest.mark.slow
+def test_a_killed_listen_leaves_no_daemon_and_no_hub(tmp_path):
+    command = [*PROGRAM, "listen", "--http", "127.0.0.1:0", "--history", tmp_path / "history"]
+    command += ["--input", write_audio(tmp_path / "long.wav", read_audio(CLIP), repeat=12)]
+    with started(command, env=os.environ | {"TMPDIR": str(tmp_path)}) as listen:
+        assert listen.stdout.readline()
+        children = subprocess.check_output(["pgrep", "-P", str(listen.pid)]).split()
+        assert len(children) == 2
+        listen.kill()
+        states = ["ps", "-o", "state=", *children]  # Z until whoever inherits them has noticed.
+        wait_until(lambda: not subprocess.run(states, capture_output=True).stdout.strip(b"Z\n"), 20)

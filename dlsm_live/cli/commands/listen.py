@@ -2,7 +2,10 @@
 
 import click
 
+from dlsm_live.cli.capturing import given
 from dlsm_live.cli.own_daemon import watch_own_daemon
+lazy from dlsm_live.cli.commands import run
+lazy from dlsm_live.service.settings import load_settings
 
 
 @click.command("listen", context_settings={"ignore_unknown_options": True})
@@ -18,8 +21,17 @@ def command(
 
     Takes the options of `dlsm-live run`. Other programs can subscribe only if you give --bind.
     """
-    hub = _flags(http=http, history=history, clips=clips) if web or http or history else None
-    watch_own_daemon("listen", [*options, *_flags(clips=clips)], hub=hub)
+    daemon, hub = [*options, *_flags(clips=clips)], None
+    if web or http or history:
+        hub = _flags(http=http, history=history, clips=_clips_folder(daemon))
+    watch_own_daemon("listen", daemon, hub=hub)
+
+
+def _clips_folder(options: list[str]) -> str | None:
+    """Where a daemon with these options saves clips, which its settings file may say."""
+    flags = given(run.command.make_context("dlsm-live run", options.copy()).params)
+    flags.pop("verbose", None)
+    return load_settings(flags.pop("config", None), flags).clips
 
 
 def _flags(**values: str | None) -> list[str]:
