@@ -20,6 +20,7 @@ from dlsm_live.hub.source import Output, log
 from dlsm_live.hub.web.live import Live
 from dlsm_live.hub.web.server import make_app, serving
 from dlsm_live.service.notify import Notifier
+from dlsm_live.stream.connection import troubles
 from dlsm_live.stream.subscriber import Subscriber
 lazy from dlsm_live.hub.mqtt import Mqtt
 lazy from dlsm_live.hub.osc import Osc
@@ -28,10 +29,6 @@ _TOPICS = ("snapshot", "event", "status")
 _TICK_SECONDS = 0.1
 _GRACE_SECONDS = 1.5  # For running daemons to be heard, before the rest are shown as away.
 _REMEMBERED_SECONDS = 7 * 86_400
-_TROUBLES = {
-    "refused": "refused us; if it is encrypted, check both keys and that it allows ours",
-    "foreign": "sends something other than dlsm-live messages",
-}
 
 
 def run_hub(settings: Settings) -> None:
@@ -93,12 +90,14 @@ async def _expire(account: Account) -> None:
 
 
 async def _report(account: Account, stream: Subscriber, notifier: Notifier) -> None:
-    logged: set[tuple[str, str]] = set()
+    logged: set[str] = set()
     while True:
-        for endpoint, state in stream.connections.items():
-            if state in _TROUBLES and (endpoint, state) not in logged:
-                logged.add((endpoint, state))
-                log.warning("%s %s", endpoint, _TROUBLES[state])
+        # At boot the hub is often there before its daemons, which is no fault.
+        reached = {name: state for name, state in stream.connections.items() if state != "waiting"}
+        for words in troubles(reached):
+            if words not in logged:
+                logged.add(words)
+                log.warning("%s", words)
         heard = sum(source.state != "away" for source in account.sources.values())
         problems = [output.problem for output in account.outputs if output.problem]
         notifier.alive("; ".join([f"hearing {heard} of {len(account.sources)} sources", *problems]))

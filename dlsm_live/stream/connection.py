@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Literal
 
@@ -26,6 +26,16 @@ _STATE_AFTER: dict[int, ConnectionState] = {
     zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL: "refused",
     zmq.EVENT_HANDSHAKE_FAILED_AUTH: "refused",
 }
+_TROUBLES: dict[ConnectionState, str] = {
+    "waiting": "Nothing is publishing at {}. Start a daemon with `dlsm-live run`.",
+    "refused": "{} refused us. If it is encrypted, check both keys and that it allows yours.",
+    "foreign": "{} sends something other than dlsm-live messages of version 1.",
+}
+
+
+def troubles(states: Mapping[str, ConnectionState]) -> list[str]:
+    """In words, what is wrong with each endpoint that is not connected."""
+    return [_TROUBLES[state].format(name) for name, state in states.items() if state in _TROUBLES]
 
 
 class Connection:

@@ -67,7 +67,7 @@ def test_of_many_classes_those_heard_are_shown_first(page, tmp_path):
 def test_empty_views_say_what_to_do(page, tmp_path):
     with hub(tmp_path, f"ipc://{tmp_path}/absent") as running:
         page.goto(running.url)
-        expect(page.get_by_role("alert")).to_contain_text("No daemon answers at ipc://")
+        expect(page.get_by_role("alert")).to_contain_text("Nothing is publishing at ipc://")
         for view in ("Now", "History", "Review"):
             page.get_by_role("link", name=view).click()
             expect(page.locator(f"#{view.lower()} .empty")).to_contain_text("dlsm-live run")

@@ -14,6 +14,7 @@ from aiohttp import web
 
 from dlsm_live.hub.account import Account
 from dlsm_live.hub.source import Output, Source
+from dlsm_live.stream.connection import ConnectionState, troubles
 
 _KEPT_SNAPSHOTS = 310  # A minute of them.
 _FRAME_SECONDS = 0.025
@@ -36,7 +37,9 @@ class _Viewer:
 class Live(Output):
     name = "page"
 
-    def __init__(self, account: Account, connections: Callable[[], Mapping[str, str]]) -> None:
+    def __init__(
+        self, account: Account, connections: Callable[[], Mapping[str, ConnectionState]]
+    ) -> None:
         self._account, self._connections = account, connections
         self._viewers: set[_Viewer] = set()
         self._facts: dict[Source, dict[str, Any]] = {}
@@ -107,9 +110,8 @@ class Live(Output):
         return updates
 
     def _troubles(self) -> dict[str, Any]:
-        states = self._connections().items()
         return {
-            "endpoints": {endpoint: state for endpoint, state in states if state != "connected"},
+            "endpoints": troubles(self._connections()),
             "outputs": [output.problem for output in self._account.outputs if output.problem],
         }
 

@@ -7,8 +7,9 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from dlsm_live.cli.display.live.lines import json_line, plain_line, trouble
+from dlsm_live.cli.display.live.lines import json_line, plain_line
 from dlsm_live.cli.display.terminal import warn
+from dlsm_live.stream.connection import troubles
 from dlsm_live.stream.messages import Message
 from dlsm_live.stream.subscriber import Subscriber
 
@@ -59,7 +60,7 @@ def print_lines(stream: Subscriber, messages: Feed, as_json: bool) -> None:
     """A line for each message, and on standard error a word when a daemon is out of reach."""
     line = json_line if as_json else plain_line
     next_check = time.monotonic() + _PATIENCE_SECONDS
-    reported: dict[str, str | None] = {}
+    reported: list[str] = []
     missed = 0
     for message in messages:
         if message:
@@ -67,13 +68,13 @@ def print_lines(stream: Subscriber, messages: Feed, as_json: bool) -> None:
         if time.monotonic() < next_check:
             continue
         next_check = time.monotonic() + _PATIENCE_SECONDS
-        troubles = {name: trouble(name, state) for name, state in stream.connections.items()}
-        for endpoint, words in troubles.items():
-            if words and words != reported.get(endpoint):
+        present = troubles(stream.connections)
+        for words in present:
+            if words not in reported:
                 warn(words)
         if stream.missed > missed:
             warn(f"missed {stream.missed - missed} messages")
-        reported, missed = troubles, stream.missed
+        reported, missed = present, stream.missed
 
 
 def show_view(stream: Subscriber, messages: Feed, title: str) -> None:

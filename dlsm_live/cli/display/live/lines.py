@@ -1,24 +1,14 @@
-"""Messages and connection troubles in words."""
+"""Messages in words."""
 
 import json
 import time
 
 from dlsm_live.cli.display.terminal import printable
 from dlsm_live.model.labels import OTHER, SILENCE
-from dlsm_live.stream.connection import ConnectionState
 from dlsm_live.stream.messages import Decision, Event, Message, Status, to_json
 
-_TROUBLES = {
-    "waiting": "Nothing is publishing at {}. Start a daemon with `dlsm-live run`.",
-    "refused": "{} refused us. If it is encrypted, check both keys and that it allows yours.",
-    "foreign": "{} sends something other than dlsm-live messages of version 1.",
-}
 _MOST_CLASSES = 5  # On a line. Of more, only the likeliest are named.
 _WORTH_NAMING = 0.1
-
-
-def trouble(endpoint: str, state: ConnectionState) -> str | None:
-    return _TROUBLES[state].format(printable(endpoint)) if state in _TROUBLES else None
 
 
 def clock(unix_time: float) -> str:

@@ -12,6 +12,7 @@ from dlsm_live.cli.display.live.board import Board, Moment, Station
 from dlsm_live.cli.display.live.widgets import FAINT, text
 from dlsm_live.cli.display.palette import colour
 from dlsm_live.cli.display.terminal import printable
+from dlsm_live.stream import connection
 
 _MARGIN = 10
 _EVENT_ROWS = 3  # Kept for the events, however many classes there are.
@@ -23,9 +24,8 @@ def draw(board: Board, width: int, height: int) -> Text:
     sources = sorted(board.sources.values(), key=_natural_order)
     troubles = [
         line
-        for endpoint, state in board.connections.items()
-        if (trouble := lines.trouble(endpoint, state))
-        for line in _paragraph("", trouble, "yellow", width)
+        for trouble in connection.troubles(board.connections)
+        for line in _paragraph("", printable(trouble), "yellow", width)
     ][: height // 3]
     room = height - len(troubles) - 3
     if not sources:

@@ -19,7 +19,7 @@ const RETRY_MILLISECONDS = 1000;
  * @property {[number, string][]} samples When, and in Base64 a byte of presence for each class.
  * @property {Facts} [facts] Only when they have changed.
  *
- * @typedef {{endpoints: Record<string, string>, outputs: string[]}} Troubles
+ * @typedef {{endpoints: string[], outputs: string[]}} Troubles
  * @typedef {{now: number, sources: Update[], troubles?: Troubles}} Frame
  */
 

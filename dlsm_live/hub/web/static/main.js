@@ -7,12 +7,6 @@ import { showFrame } from "./now.js";
 import { showReview } from "./review.js";
 
 const LISTED_ENDPOINTS = 3;
-/** @type {Record<string, (endpoint: string) => string>} */
-const ENDPOINT_TROUBLES = {
-  waiting: (endpoint) => `No daemon answers at ${endpoint}.`,
-  refused: (endpoint) => `${endpoint} refused the hub. If it is encrypted, check both keys.`,
-  foreign: (endpoint) => `${endpoint} sends something other than dlsm-live messages.`,
-};
 
 let said = "";
 
@@ -44,9 +38,9 @@ function report(isLive, notices) {
 
 /** @param {import("./hub.js").Troubles} troubles */
 function inWords({ endpoints, outputs }) {
-  const all = Object.entries(endpoints).map(([name, state]) => ENDPOINT_TROUBLES[state](name));
-  const listed = all.slice(0, LISTED_ENDPOINTS);
-  if (all.length > listed.length) listed.push(`${all.length - listed.length} more are unheard.`);
+  const listed = endpoints.slice(0, LISTED_ENDPOINTS);
+  const more = endpoints.length - listed.length;
+  if (more) listed.push(`${more} more are unheard.`);
   const sentences = outputs.map((text) => `${text[0].toUpperCase()}${text.slice(1)}.`);
   return listed.length ? [...sentences, listed.join(" ")] : sentences;
 }
