@@ -99,7 +99,7 @@ def yamnet(options, seconds=60):
 @entry_point
 def _drive(wiring, activity, channels):
     for tick in range(len(channels)):
-        step_liquids(wiring, activity, channels[tick], tick, channels[0, :0])
+        step_liquids(wiring, activity, channels[tick], tick, 1, channels[0, :0])
 
 
 def brian2(options, ticks=30_000):

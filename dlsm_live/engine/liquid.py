@@ -13,7 +13,6 @@ from dlsm_live.engine.kernels.simd import (
     Integers,
     aligned,
     bits,
-    both,
     clip,
     lanes_of,
     load,
@@ -40,6 +39,7 @@ class Wiring(NamedTuple):
     bias: Floats
     refractory_ticks: int
     overshoot_kept: np.float32
+    unconnected: bool  # only the steady current reaches a neuron from one tick to the next
     tick_taps: Taps
     frame_taps: Taps
     first: NDArray[np.uint32]
@@ -78,6 +78,7 @@ def plan_wiring(liquids: Liquids) -> Wiring:
         aligned(liquids.bias.ravel() + 1e-20),  # an idle neuron must not decay into denormals
         liquids.refractory_ticks,
         np.float32(liquids.overshoot_kept),
+        not (len(rows) or len(liquids.tap_channel) or liquids.refractory_ticks),
         _plan_taps(liquids, per_tick=True),
         _plan_taps(liquids, per_tick=False),
         np.searchsorted(rows // neurons, np.arange(neurons + 1)).astype(np.uint32),
@@ -119,25 +120,32 @@ def hold_frame(wiring: Wiring, activity: Activity, channels: Floats) -> None:
 
 @kernel
 def step_liquids(
-    wiring: Wiring, activity: Activity, channels: Floats, tick: int, activations: Floats
+    wiring: Wiring, activity: Activity, channels: Floats, tick: int, span: int, activations: Floats
 ) -> None:
     """Tick number `tick`, from 1: take the input, fire, leak, and send the spikes on.
 
+    Unconnected neurons can make the `span` ticks up to that one at once, within a snapshot.
     The activations are written out unless that array is empty.
     """
     carried, steady, counts, fired, resting, fired_words, resting_words, history = activity
-    now = (tick - 1) % SNAPSHOT_TICKS
+    now, leaks, kept = (tick - 1) % SNAPSHOT_TICKS, wiring.leak, wiring.overshoot_kept
     _add_taps(wiring.tick_taps, channels, carried)
     for block in range(len(carried) // LANES):
         at = block * LANES
-        level = load(carried, at) + load(steady, at)
-        fires = both(level >= 1.0, lanes_of(~resting[block]))
-        level = where(fires, (level - 1.0) * wiring.overshoot_kept, level)
-        if wiring.overshoot_kept:  # so that no drive is remembered for longer than a tick
-            level = clip(level, 0.0, 1.0)
-        store(carried, at, level * load(wiring.leak, at))
-        store(counts, at, load(counts, at) + where(fires, 1.0, 0.0))
-        fired[np.uint64(now), block] = bits(fires)
+        left, drive, leak = load(carried, at), load(steady, at), load(leaks, at)
+        level, count = left, load(counts, at)
+        threshold = where(lanes_of(resting[block]), np.inf, 1.0)
+        for row in range(np.uint64(now + 1 - span), np.uint64(now + 1)):
+            level = left + drive
+            # Compared apart: with AVX2, a mask that is packed into bits is slow to use again.
+            fired[row, block] = bits(level - threshold >= 0.0)
+            fires = level >= threshold
+            level = where(fires, (level - 1.0) * kept, level)
+            if kept:  # so that no drive is remembered for longer than a tick
+                level = clip(level, 0.0, 1.0)
+            left, count = level * leak, count + where(fires, 1.0, 0.0)
+        store(carried, at, left)
+        store(counts, at, count)
         if len(activations):
             store(activations, at, level)
 

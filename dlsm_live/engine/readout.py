@@ -8,20 +8,22 @@ from numpy.typing import NDArray
 from dlsm_live.engine.kernels.dense import LINEAR, apply_layer, padded, pairs_for, plan_layer
 from dlsm_live.engine.kernels.jit import kernel
 from dlsm_live.engine.kernels.simd import (
+    LANE,
     LANES,
     Floats,
     Integers,
     aligned,
+    exp,
     larger,
     load,
     multiply_add,
     round_up,
     splat,
     store,
-    total,
+    where,
     zeros,
 )
-from dlsm_live.engine.voting import Ballot
+from dlsm_live.engine.voting import Ballot, best_of
 from dlsm_live.model.parts import WINDOW_SNAPSHOTS, Layer, Readouts
 
 
@@ -34,7 +36,7 @@ class Networks(NamedTuple):
     gain: Floats
     hidden: Layer
     context: Layer
-    output_weights: Floats  # (liquids, outputs, units)
+    output_weights: Floats  # (liquids, units, outputs), the last padded to whole vectors
     output_bias: Floats
 
 
@@ -43,6 +45,7 @@ class Workspace(NamedTuple):
     hidden: Floats  # (liquids, WINDOW_SNAPSHOTS, units)
     pooled: Floats  # newest, mean, largest
     context: Floats
+    outputs: Floats
     pairs: Integers
 
 
@@ -57,8 +60,8 @@ def plan_networks(readouts: Readouts) -> Networks:
         aligned(readouts.gain),
         plan_layer(hidden),
         plan_layer(context._replace(weights=views.reshape(liquids, 3 * views.shape[2], width))),
-        aligned(padded(readouts.output_weights.swapaxes(1, 2))),
-        aligned(readouts.output_bias),
+        aligned(padded(padded(readouts.output_weights, 1), step=LANES)),
+        aligned(padded(readouts.output_bias, step=LANES)),
     )
 
 
@@ -69,6 +72,7 @@ def workspace(networks: Networks) -> Workspace:
         zeros(liquids, WINDOW_SNAPSHOTS, units),
         zeros(3 * units),
         zeros(networks.context.bias.shape[1]),
+        zeros(networks.output_bias.shape[1]),
         pairs_for(max(networks.inputs.shape[1], 3 * units)),
     )
 
@@ -78,8 +82,8 @@ def _apply(
     layer: Layer, liquid: int, inputs: Floats, units: Floats, sigmoid: bool, pairs: Integers
 ) -> None:
     apply_layer(layer, liquid, inputs, units, LINEAR if sigmoid else 0.0, pairs)
-    for unit in range(len(units) if sigmoid else 0):
-        units[unit] = 1.0 / (1.0 + np.exp(-units[unit]))
+    for at in range(0, len(units) if sigmoid else 0, LANES):
+        store(units, at, 1.0 / (1.0 + exp(0.0 - load(units, at))))
 
 
 @kernel
@@ -97,26 +101,38 @@ def _pool(hidden: Floats, audible: NDArray[np.bool_], newest: int, pooled: Float
 
 
 @kernel
-def _output(networks: Networks, liquid: int, units: Floats, output: int) -> np.float32:
-    weights, drive = networks.output_weights[liquid, output], splat(0.0)
-    for at in range(0, len(units), LANES):
-        drive = multiply_add(load(units, at), load(weights, at), drive)
-    return np.float32(total(drive) + networks.output_bias[liquid, output])
+def _output(networks: Networks, liquid: int, units: Floats, outputs: Floats) -> None:
+    weights, width = networks.output_weights[liquid], len(outputs)
+    for at in range(0, width, LANES):
+        a, b = load(networks.output_bias, liquid * width + at), splat(0.0)
+        for unit in range(np.uint64(0), np.uint64(len(units)), np.uint64(2)):
+            row = np.int64(unit) * width + at
+            a = multiply_add(load(weights, row), units[unit], a)
+            b = multiply_add(load(weights, row + width), units[unit + np.uint64(1)], b)
+        store(outputs, at, a + b)
 
 
 @kernel
-def _believe(networks: Networks, liquid: int, units: Floats, first: int, beliefs: Floats) -> None:
-    """From the outputs that start at `first`: normalised sigmoids, or else a softmax."""
-    highest, mass = -np.inf, 0.0
+def _to_chances(outputs: Floats, softmaxes: int, classes: int) -> None:
+    """The first outputs, in that many groups, become softmaxes unscaled, and the rest sigmoids."""
+    for first in range(0, softmaxes * classes, classes):
+        group = outputs[first : first + classes]
+        highest = group[best_of(group)]
+        for label in range(classes):
+            group[label] -= highest
+    for at in range(0, len(outputs), LANES):
+        odds = exp(load(outputs, at))
+        is_sigmoid = load(LANE, 0) >= softmaxes * classes - at
+        store(outputs, at, where(is_sigmoid, odds / (odds + 1.0), odds))
+
+
+@kernel
+def _share_out(chances: Floats, beliefs: Floats) -> None:
+    mass = np.float32(0)
     for label in range(len(beliefs)):
-        output = _output(networks, liquid, units, first + label)
-        beliefs[label] = -np.logaddexp(0.0, -output) if networks.sigmoid else output
-        highest = max(highest, beliefs[label])
+        mass += chances[label]
     for label in range(len(beliefs)):
-        beliefs[label] = np.exp(max(beliefs[label] - highest, -60.0))
-        mass += beliefs[label]
-    for label in range(len(beliefs)):
-        beliefs[label] /= mass
+        beliefs[label] = chances[label] / mass
 
 
 @kernel
@@ -125,7 +141,7 @@ def read_out(networks: Networks, work: Workspace, state: Floats, ballot: Ballot,
 
     After a silent snapshot, the window is read from the audible ones that it still holds.
     """
-    inputs, hidden, pooled, context, pairs = work
+    inputs, hidden, pooled, context, outputs, pairs = work
     _, liquids, classes = ballot.beliefs.shape
     newest, audible = slot, ballot.audible[slot]
     for _ in range(WINDOW_SNAPSHOTS):
@@ -143,10 +159,12 @@ def read_out(networks: Networks, work: Workspace, state: Floats, ballot: Ballot,
             units = context
             _pool(hidden[liquid], ballot.audible, newest, pooled)
             _apply(networks.context, liquid, pooled, units, networks.sigmoid, pairs)
-        for head in range(0 if audible else 1, 2 if len(context) else 1):
+        heads = 2 if len(context) else 1
+        _output(networks, liquid, units, outputs)
+        _to_chances(outputs, 0 if networks.sigmoid else heads, classes)
+        for head in range(0 if audible else 1, heads):
             row = WINDOW_SNAPSHOTS if head else slot
-            _believe(networks, liquid, units, head * classes, ballot.beliefs[row, liquid])
+            _share_out(outputs[head * classes :], ballot.beliefs[row, liquid])
+            sounding, chances = ballot.sounding[head, liquid], outputs[(2 + head) * classes :]
             for label in range(classes if ballot.has_presence else 0):
-                output = _output(networks, liquid, units, (2 + head) * classes + label)
-                odds_against = np.exp(min(-output, np.float32(60)))
-                ballot.sounding[head, liquid, label] = 1 / (1 + odds_against)
+                sounding[label] = chances[label]

@@ -75,9 +75,11 @@ def _take_snapshot(pools: Pools, channels: Floats, counts: Floats) -> None:
 def _step_until(tick: int, chain: Chain) -> None:
     wiring, pools, channels = chain.wiring, chain.pools, chain.front.channels
     sums, state, inputs = pools.channel_sums, pools.state, pools.inputs
+    span = tick - pools.taken[1] if wiring.unconnected else 1
     for now in range(pools.taken[1] + 1, tick + 1):
-        activations = state[: 0 if now % SNAPSHOT_TICKS else len(state)][-len(wiring.leak) :]
-        step_liquids(wiring, chain.activity, channels, now, activations)
+        if span == 1 or now == tick:
+            activations = state[: 0 if now % SNAPSHOT_TICKS else len(state)][-len(wiring.leak) :]
+            step_liquids(wiring, chain.activity, channels, now, span, activations)
         for at in range(0, len(sums), LANES):
             store(sums, at, load(sums, at) + load(channels, at))
         for at in range(0, len(channels) if len(inputs) else 0, LANES):

@@ -54,7 +54,7 @@ def new_ballot(model: Model, gate_db: float) -> Ballot:
 
 
 @kernel
-def _best(values: Floats) -> int:
+def best_of(values: Floats) -> int:
     best = 0
     for index in range(1, len(values)):
         if values[index] > values[best]:
@@ -73,7 +73,7 @@ def _take_majorities(ballot: Ballot, heard: int) -> None:
         for slot in range(WINDOW_SNAPSHOTS):
             if ballot.audible[slot]:
                 beliefs = ballot.beliefs[slot, liquid]
-                window[_best(beliefs)] += 0.9 / heard
+                window[best_of(beliefs)] += 0.9 / heard
                 for label in range(classes):  # too little to do more than settle equal counts
                     window[label] += 0.1 * beliefs[label] / heard
 
@@ -101,7 +101,7 @@ def _count(ballot: Ballot, kind: int, row: int, power: float, audible: bool) -> 
         scores[label] = 0.0 if audible else 1.0 / classes
     for liquid in range(liquids if audible else 0):
         beliefs = ballot.beliefs[row, liquid]
-        votes[_best(beliefs)] += 1
+        votes[best_of(beliefs)] += 1
         for label in range(classes):
             scores[label] += beliefs[label] / liquids
     ballot.winners[kind] = _winner(votes, scores, ballot.tie_margin) if audible else SILENT

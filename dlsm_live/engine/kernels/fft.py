@@ -20,6 +20,8 @@ from dlsm_live.engine.kernels.simd import (
     zeros,
 )
 
+Complex = tuple[Vector, Vector]
+
 _LOW_1, _HIGH_1 = interleavers(1)
 _LOW_2, _HIGH_2 = interleavers(2)
 _LOW_4, _HIGH_4 = interleavers(4)
@@ -70,6 +72,54 @@ def _interleave(a: Vector, b: Vector, run: int) -> tuple[Any, Any]:
 
 
 @kernel
+def _complex(values: Floats, at: int) -> Complex:
+    return load(values, at), load(values, at + LANES)
+
+
+@kernel
+def _put(values: Floats, at: int, value: Complex) -> None:
+    store(values, at, value[0])
+    store(values, at + LANES, value[1])
+
+
+@kernel
+def _butterfly(a: Complex, b: Complex, turn: Complex) -> tuple[Complex, Complex]:
+    (cos, sin), re, im = turn, a[0] - b[0], a[1] - b[1]
+    return (a[0] + b[0], a[1] + b[1]), (re * cos - im * sin, re * sin + im * cos)
+
+
+@kernel
+def _one_stage(work: Floats, source: int, target: int, turns: Floats, run: int) -> None:
+    half, gap = len(turns), 2 * max(run, LANES)
+    for at in range(0, half, 2 * LANES):
+        block = at & -gap  # within a block the twiddles are equal: read the cached ones
+        a, b = _complex(work, source + at), _complex(work, source + half + at)
+        summed, turned = _butterfly(a, b, _complex(turns, block))
+        low_re, high_re = _interleave(summed[0], turned[0], run)
+        low_im, high_im = _interleave(summed[1], turned[1], run)
+        _put(work, target + at + block, (low_re, low_im))
+        _put(work, target + at + block + gap, (high_re, high_im))
+
+
+@kernel
+def _two_stages(work: Floats, source: int, target: int, turns: Floats, run: int) -> None:
+    """The same sums in half the passes over memory, for runs of whole vectors."""
+    half, gap = turns.shape[1], 2 * run
+    quarter = half // 2
+    for at in range(0, quarter, 2 * LANES):
+        block = at & -gap
+        a, b = _complex(work, source + at), _complex(work, source + half + at)
+        first = _butterfly(a, b, _complex(turns, block))
+        a, b = _complex(work, source + quarter + at), _complex(work, source + quarter + half + at)
+        second = _butterfly(a, b, _complex(turns, quarter + block))
+        turn, out = _complex(turns, half + 2 * block), target + at + 3 * block
+        for side in range(2):
+            summed, turned = _butterfly(first[side], second[side], turn)
+            _put(work, out + side * gap, summed)
+            _put(work, out + (2 + side) * gap, turned)
+
+
+@kernel
 def power_spectrum(transform: Transform, samples: Floats, end: int) -> None:
     """Fills `transform.power` from the samples that precede `end`."""
     taper, twiddles, work, power = transform
@@ -84,24 +134,15 @@ def power_spectrum(transform: Transform, samples: Floats, end: int) -> None:
         store(work, at, evens(first, second))
         store(work, at + LANES, odds(first, second))
 
-    run, turn = 1, 0
+    run, stage = 1, 0
     while run < half:
-        gap = 2 * max(run, LANES)
-        for at in range(0, half, 2 * LANES):
-            a_re, a_im = load(work, source + at), load(work, source + at + LANES)
-            b_re, b_im = load(work, source + half + at), load(work, source + half + at + LANES)
-            block = at & -gap  # within a block the twiddles are equal: read the cached ones
-            cos, sin = load(twiddles, turn + block), load(twiddles, turn + block + LANES)
-            re, im = a_re - b_re, a_im - b_im
-            low_re, high_re = _interleave(a_re + b_re, re * cos - im * sin, run)
-            low_im, high_im = _interleave(a_im + b_im, re * sin + im * cos, run)
-            out = target + at + block
-            store(work, out, low_re)
-            store(work, out + LANES, low_im)
-            store(work, out + gap, high_re)
-            store(work, out + gap + LANES, high_im)
+        if run >= LANES and 2 * run < half:
+            _two_stages(work, source, target, twiddles[stage:], run)
+            run, stage = 4 * run, stage + 2
+        else:
+            _one_stage(work, source, target, twiddles[stage], run)
+            run, stage = 2 * run, stage + 1
         source, target = target, source
-        run, turn = 2 * run, turn + half
 
     # Bin k of the real transform mixes bins k and half - k of the complex one.
     imaginary = target + half + LANES
@@ -113,7 +154,7 @@ def power_spectrum(transform: Transform, samples: Floats, end: int) -> None:
         a_re, a_im = load(work, target + at + 1), load(work, imaginary + at + 1)
         b_re = reverse(load(work, target + half - LANES - at))
         b_im = reverse(load(work, imaginary + half - LANES - at))
-        cos, sin = load(twiddles, turn + 2 * at), load(twiddles, turn + 2 * at + LANES)
+        cos, sin = _complex(twiddles, stage * half + 2 * at)
         odd_re, odd_im = a_im + b_im, b_re - a_re
         re = a_re + b_re + odd_re * cos - odd_im * sin
         im = a_im - b_im + odd_re * sin + odd_im * cos

@@ -147,6 +147,11 @@ def _mantissa(builder: Any, value: Any) -> Any:
     return builder.bitcast(builder.or_(fraction, _INTEGERS(0x3F800000)), _FLOATS)
 
 
+def _power(builder: Any, whole: Any) -> Any:
+    biased = builder.add(builder.fptosi(whole, _INTEGERS), _INTEGERS(127))
+    return builder.bitcast(builder.shl(biased, _INTEGERS(23)), _FLOATS)
+
+
 def _permutation(name: str, order: Iterable[int]) -> Any:
     lanes = list(order)
     return _function(name, 2, lambda builder, a, b: shuffle(builder, a, b, lanes))
@@ -179,7 +184,6 @@ multiply_add = _function("multiply_add", 3, call_llvm("fmuladd"))
 larger = _function("larger", 2, _pick(">"))
 smaller = _function("smaller", 2, _pick("<"))
 where = _function("where", 3, ir.IRBuilder.select)
-both = _function("both", 2, ir.IRBuilder.and_, _mask)
 total = _function("total", 1, _fold(ir.IRBuilder.fadd), types.float32)
 largest = _function("largest", 1, _fold(_pick(">")), types.float32)
 bits = _function("bits", 1, lambda builder, m: builder.bitcast(m, ir.IntType(16)), types.uint16)
@@ -189,6 +193,8 @@ evens = _permutation("evens", range(0, 2 * LANES, 2))
 odds = _permutation("odds", range(1, 2 * LANES, 2))
 _exponent_of = _function("exponent_of", 1, _exponent)
 _mantissa_of = _function("mantissa_of", 1, _mantissa)
+_nearest_whole = _function("nearest_whole", 1, call_llvm("rint"))
+_two_to_the = _function("two_to_the", 1, _power)
 
 
 def vector_address(context: Any, builder: Any, kind: Any, values: Any, lanes: Any) -> Any:
@@ -234,6 +240,17 @@ def log2(value: Vector) -> Vector:
     series = multiply_add(fraction, series, -0.67293)
     series = multiply_add(fraction, series, 1.43747)
     return multiply_add(fraction, series, _exponent_of(value))
+
+
+@kernel
+def exp(value: Vector) -> Vector:
+    """Within 3 millionths of its size, from -60 to 60. Beyond those it is flat."""
+    value = clip(value, -60.0, 60.0)
+    whole = _nearest_whole(value * (1 / math.log(2)))
+    rest, series = value - whole * math.log(2), splat(1.0)
+    for order in range(6, 0, -1):
+        series = multiply_add(series, rest * (1 / order), 1.0)
+    return series * _two_to_the(whole)
 
 
 @kernel
