@@ -26,7 +26,7 @@ from pretraining.front_end import deaf_model
 from pretraining.network import Network
 from pretraining.tuning import Schedule, tune
 
-FOLD_STEPS = 4000
+FOLD_STEPS = 3000
 
 
 def fold_network(options: argparse.Namespace, fold: int, *, liquids: bool = True) -> Network:

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from dlsm_live.audio.conversion import Converter, Floats
 from dlsm_live.engine.events import Change, Passages, check_rules
@@ -62,8 +62,10 @@ class Classifier:
         self._passages = Passages(self.model.labels, self.model.spec.events, self._rules)
         self._winners = (*self.model.labels, SILENCE, UNDECIDED)  # indexed as in the ballot
         self._first_offset, self._frames = offset, 0
-        self._waiting: list[NDArray[np.generic]] = []
+        self._waiting: list[bytes] = []
         self._wait_until = 0
+        self._shape: tuple[int, ...] = (-1,)  # of the last block, and its type
+        self._dtype: np.dtype[np.generic] = np.dtype(np.float32)
 
     @property
     def offset(self) -> float:
@@ -92,16 +94,19 @@ class Classifier:
         `end_time` is the Unix time of the block's last sample. Without it, times count on from
         `start_time`.
         """
-        block = self._converter.check(block)
-        if end_time is not None:
-            self._start_time = end_time - self.offset - len(block) / self.sample_rate
         messages: list[Heard] = []
-        waiting = self._waiting
-        if waiting and (block.dtype != waiting[0].dtype or block.shape[1:] != waiting[0].shape[1:]):
-            self._catch_up(messages)
+        if not (
+            type(block) is np.ndarray and block.shape == self._shape and block.dtype is self._dtype
+        ):
+            block = self._converter.check(block)
+            if block.dtype != self._dtype or block.shape[1:] != self._shape[1:]:
+                self._catch_up(messages)
+            self._shape, self._dtype = block.shape, block.dtype
         self._frames += len(block)
+        if end_time is not None:
+            self._start_time = end_time - self.offset
         if self._frames < self._wait_until and len(block):
-            waiting.append(block.copy())
+            self._waiting.append(block.tobytes())
         else:
             self._catch_up(messages)
             for start in range(0, len(block), _PIECE_FRAMES):
@@ -111,8 +116,9 @@ class Classifier:
 
     def _catch_up(self, messages: list[Heard]) -> None:
         if self._waiting:
-            self._step(self._converter.convert(np.concatenate(self._waiting)), messages)
+            samples = np.frombuffer(bytearray().join(self._waiting), self._dtype)
             self._waiting.clear()
+            self._step(self._converter.convert(samples.reshape(-1, *self._shape[1:])), messages)
 
     def flush(self) -> list[Heard]:
         """Call when the input ends: ends the open events."""
