@@ -8,19 +8,30 @@ from msgspec.structs import asdict
 
 from dlsm_live.learning.recipe import PaperRecipe
 from dlsm_live.learning.recipes.paper import cut_clips, train_paper
-from dlsm_live.model.parts import Model
+from dlsm_live.model.parts import Floats, Model
+from dlsm_live.scenes.acoustics import Random, from_db, rms, white
 from pretraining import corpus
 
 SEED = 1
+# Within the recipe's 60 dB, a room's noise fills every band, and all sound is called flute.
+RECIPE = PaperRecipe(input_range_db=40.0)
+NOISE_DB = (-80, -20)
 
 
-def fit_paper(seed: int, without: int = corpus.CHECK) -> Model:
-    """Trains on the corpus's bass and flute, without the check part and one other."""
-    rng, recipe = np.random.default_rng(seed), PaperRecipe()
-    clips = [clip for clip in corpus.manifest() if clip.part not in (without, corpus.CHECK)]
+def _with_noise(clip: Floats, rng: Random) -> Floats:
+    return clip + white(rng, len(clip)) * rms(clip) * from_db(rng.uniform(*NOISE_DB))
+
+
+def fit_paper(seed: int) -> Model:
+    """Trains on the bass and flute of the corpus's training part."""
+    rng = np.random.default_rng(seed)
+    clips = [clip for clip in corpus.manifest() if clip.part != corpus.CHECK]
     sounds = {name: [c.samples for c in clips if c.label == name] for name in ("bass", "flute")}
-    model = train_paper(cut_clips(sounds, rng), recipe, rng)
-    return model.described(recipe=recipe.name, data="corpus/train", seed=seed, **asdict(recipe))
+    cut = cut_clips(sounds, rng)
+    model = train_paper(
+        {name: [_with_noise(c, rng) for c in cut[name]] for name in cut}, RECIPE, rng
+    )
+    return model.described(recipe=RECIPE.name, data="corpus/train", seed=seed, **asdict(RECIPE))
 
 
 def main() -> None:

@@ -54,14 +54,14 @@ def test_the_papers_bands_match():
 
 
 def test_the_papers_votes_match():
-    model = load_model("paper")
-    channels, _ = tick_by_tick(model, MUSIC)
+    model, music = load_model("paper"), MUSIC[::-1].copy()
+    channels, _ = tick_by_tick(model, music)
     activations = [a for _, a in reference.run_liquids(model.liquids, channels)][33::34]
     states = np.pad(activations, ((0, 0), (model.layout.activations, 0)))
     beliefs = np.array([reference.paper_beliefs(model.readouts, state) for state in states])
     choices = beliefs.argmax(axis=2)
 
-    messages = Classifier(model).process(MUSIC)
+    messages = Classifier(model).process(music)
     snapshots = [message for message in messages if message.topic == "snapshot"]
     assert [m.label for m in snapshots] == [reference.majority(c, model.labels) for c in choices]
     scores = [list(message.scores.values()) for message in snapshots]
