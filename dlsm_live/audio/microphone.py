@@ -22,6 +22,7 @@ from dlsm_live.errors import DlsmError, UsageError
 CALLBACK_SECONDS = 128 / MODEL_RATE  # One tick.
 RETRY_SECONDS = 0.5
 HUNG_SECONDS = 15.0
+_WATCH_SECONDS = 0.02  # Far less than a snapshot, which another source could otherwise fill.
 # Some back ends report a latency that they cannot have.
 MAX_INPUT_LATENCY_SECONDS = 0.25
 
@@ -153,11 +154,12 @@ class Microphone(Source):
                 raise DlsmError(f"PipeWire has no microphone for {device.name!r}; {BUSY_ADVICE}")
             stream = self._open(device, ring)
         self._hold_on_to(device)
-        may_be_swapped = device.bare_route or device.is_one_source_of_a_server
-        gone, interval = False, RETRY_SECONDS if may_be_swapped else None
-        while not (gone or self._closed or self._nudged.wait(interval)):
-            with self._supervised():
-                gone = not _is_still_there(device)
+        if device.bare_route:
+            with pipewire.watching(device.bare_route.source) as is_gone:
+                gone = self._wait_until(is_gone, _WATCH_SECONDS)
+        else:
+            interval = RETRY_SECONDS if device.is_one_source_of_a_server else None
+            gone = self._wait_until(lambda: not _can_open(device), interval)
         with self._supervised():
             lost = gone or not stream.active
             if lost:
@@ -167,6 +169,14 @@ class Microphone(Source):
         gc.collect()  # A stream and its callback form a cycle, which holds on to the ring.
         if lost:
             raise DlsmError(_lost(device))
+
+    def _wait_until(self, is_gone: Callable[[], bool], interval: float | None) -> bool:
+        """False if something else ends the wait."""
+        while not (self._closed or self._nudged.wait(interval)):
+            with self._supervised():
+                if is_gone():
+                    return True
+        return False
 
     def _open(self, device: Device, ring: Ring) -> Any:
         deliver, stream = self._callback_for(ring), None
@@ -229,10 +239,8 @@ def _lost(device: Device) -> str:
     return f"lost the input device {device.name!r}; {BUSY_ADVICE}"
 
 
-def _is_still_there(device: Device) -> bool:
-    """When a source goes, a server quietly moves its streams. On PulseAudio, new ones fail."""
-    if device.bare_route:
-        return not pipewire.lacks(device.bare_route.source)
+def _can_open(device: Device) -> bool:
+    """When a source goes, PulseAudio quietly moves its streams to another. New ones fail."""
     try:
         sounddevice.check_input_settings(device.index, channels=1)
     except sounddevice.PortAudioError:

@@ -1,10 +1,33 @@
 """PipeWire without its PulseAudio service. ALSA's plug-in then takes whatever it is linked to."""
 
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 lazy import json
 lazy import subprocess
 
 _MICROPHONES = ("Audio/Source", "Audio/Duplex")
+
+
+@contextmanager
+def watching(source: str | None) -> Iterator[Callable[[], bool]]:
+    """Gives `lacks` in a form that costs nothing until PipeWire's graph changes."""
+    try:
+        monitor = subprocess.Popen(
+            ["pw-dump", "--monitor"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
+    except OSError:
+        yield lambda: False
+        return
+    with monitor:
+        news = monitor.stdout
+        assert news
+        os.set_blocking(news.fileno(), False)
+        try:
+            yield lambda: bool(news.read()) and lacks(source)
+        finally:
+            monitor.kill()
 
 
 def lacks(source: str | None) -> bool:

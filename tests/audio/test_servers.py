@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from dlsm_live.audio.pipewire import lacks
+from dlsm_live.audio.pipewire import lacks, watching
 from tests.helpers import DEADLINE, error_line, run_cli, sound, wait_until
 from tests.tools.daemons import daemon
 from tests.tools.pipewire import pipewire
@@ -128,8 +128,11 @@ def test_pipewire_itself_tells_when_it_would_put_something_else_in_a_microphones
         unplug = server.plug_in_source("studio")
         wait_until(lambda: not lacks(None) and not lacks("studio"))
         server.plug_in_source("webcam")
-        unplug()
-        wait_until(lambda: lacks("studio") and not lacks(None))
+        with watching("studio") as is_gone:
+            assert not is_gone()
+            unplug()
+            wait_until(is_gone)
+        wait_until(lambda: not lacks(None))
 
 
 RETRIES = """
