@@ -1,6 +1,6 @@
-"""What the commands, Subscriber and the live view cost. Linux only.
+"""What the commands, the Python functions and the live view cost. Linux only.
 
-Run: python -m benchmarks.interfaces [start] [clips] [long] [subscriber] [view] [--scale X]
+python -m benchmarks.interfaces [start] [clips] [long] [python] [subscriber] [view] [--scale X]
 """
 
 import argparse
@@ -15,6 +15,7 @@ import sys
 import tempfile
 import termios
 import time
+import timeit
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,7 +23,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dlsm_live import Subscriber
+from dlsm_live import Classifier, Subscriber, evaluate, explain, load_model, trace
 from dlsm_live.stream.connection import BACKLOG
 from dlsm_live.stream.messages import encode
 from tests.fakes import decision, fake_daemon
@@ -131,6 +132,22 @@ def long(folder: Path, scale: float) -> Iterator[Row]:
         yield f"`classify`, {length} min of 44.1 kHz {name}, one core", f"{cost}; {speed}"
 
 
+def python(folder: Path, scale: float) -> Iterator[Row]:
+    def took(function, *arguments, **options) -> str:
+        seconds = timeit.repeat(lambda: function(*arguments, **options), number=1, repeat=2)
+        return f"{1e3 * min(seconds):,.1f} ms"
+
+    model = load_model("default")
+    yield "`load_model`", took(load_model, "default")
+    yield "`Classifier`, of a loaded model", took(Classifier, model)
+    for seconds in (60 * scale, 600 * scale):
+        data = [(sound(name, seconds / 2), 22_050, name) for name in ("bass", "flute")]
+        samples = np.concatenate([each for each, *_ in data])
+        yield f"`trace`, {seconds:.0f} s", took(trace, samples, model, sample_rate=22_050)
+        yield f"`evaluate`, {seconds:.0f} s", took(evaluate, data, model)
+        yield f"`explain`, {seconds:.0f} s", took(explain, data, model)
+
+
 def flood(endpoint: str, count: int) -> None:
     frames = [encode(decision(seq=number)) for number in range(count)]
     with fake_daemon(endpoint) as publisher:
@@ -188,7 +205,7 @@ def view(folder: Path, scale: float) -> Iterator[Row]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (start, clips, long, subscriber, view)}
+    parts = {part.__name__: part for part in (start, clips, long, python, subscriber, view)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--scale", type=float, default=1.0, help="shrink the work for a quick run")
