@@ -24,7 +24,7 @@ from tests.tools.sound_servers import virtual_mic
 PASSAGE_FRAMES = 100 * SNAPSHOT_FRAMES
 REPORTS = 7
 ALLOWED_GROWTH_MB = 2
-WARMING_LOOKS = 200
+WARMING_LOOKS = 1000  # The allocators take about 200 kB more until then.
 
 
 def follow(live, seconds, start=0.0):

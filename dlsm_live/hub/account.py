@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from dlsm_live.hub.source import MADE_UP, Opening, Output, Passage, Source, log
 from dlsm_live.model.labels import MOST_CLASSES, OTHER
-from dlsm_live.stream.messages import Event, Message, Snapshot, Status
+from dlsm_live.stream.messages import Event, Message, Snapshot, Status, open_events
 
 QUIET_SECONDS = 3.0  # A working daemon sends a status every second.
 MOST_SOURCES = 2000
@@ -126,7 +126,7 @@ class Account:
             self._leave(source, f"its daemon has stopped: {status.reason}".removesuffix(": "))
             return
         source.state, source.reason = status.state, status.reason
-        playing = status.playing or ([status.active] if status.active else [])  # As in release 0.1.
+        playing = open_events(status)
         self._cut(source, [label for label in source.playing if label not in playing])
         source.labels = _classes([*status.labels, *playing])
         for label in playing:

@@ -14,6 +14,7 @@ from dlsm_live.errors import UsageError
 from dlsm_live.settings_file import IsPath, Text, load
 from dlsm_live.small_files import read_small_text
 from dlsm_live.stream.messages import DEFAULT_ENDPOINT
+lazy from dlsm_live.stream.keys import by_endpoint
 
 DEFAULT_HTTP = "127.0.0.1:5758"
 SERVING = "the page is at "  # In the log, before its address.
@@ -62,8 +63,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if len(self.endpoints) > MOST_ENDPOINTS:
             raise UsageError(f"a hub follows at most {MOST_ENDPOINTS} endpoints; start a second")
-        if len(self.server_key) not in (0, 1, len(self.endpoints)):
-            raise UsageError("give --server-key once, or once for each endpoint in the same order")
+        if self.server_key:
+            by_endpoint(self.server_key, self.endpoints)  # Refuses a wrong count.
         if (not is_loopback(self.http_address.host) or self.host_names) and not self.password_file:
             raise UsageError(
                 "beyond this machine the page needs a password; "
@@ -80,8 +81,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def server_keys(self) -> dict[str, str] | None:
-        keys = self.server_key * (len(self.endpoints) if len(self.server_key) == 1 else 1)
-        return dict(zip(self.endpoints, keys, strict=False)) or None
+        return by_endpoint(self.server_key, self.endpoints)
 
     @property
     def history_path(self) -> Path:

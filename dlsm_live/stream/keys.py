@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -58,6 +58,15 @@ def make_keys(name: str | Path) -> tuple[Path, Path]:
     except OSError as error:
         raise DlsmError(f"cannot write {error.filename or path}: {error.strerror}") from None
     return public_path, secret_path
+
+
+def by_endpoint(files: Sequence[str], endpoints: Sequence[str]) -> dict[str, str] | None:
+    """The files given with --server-key: one for all endpoints, or one for each."""
+    if len(files) == 1:
+        return dict.fromkeys(endpoints, files[0])
+    if files and len(files) != len(endpoints):
+        raise UsageError("give --server-key once, or once for each endpoint in the same order")
+    return dict(zip(endpoints, files, strict=False)) or None
 
 
 def read_public_key(path: str | Path) -> bytes:

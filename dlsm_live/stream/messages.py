@@ -90,6 +90,11 @@ _encoder = msgspec.json.Encoder()
 _decoder: msgspec.json.Decoder[Message] = msgspec.json.Decoder(Message)
 
 
+def open_events(status: Status) -> list[str]:
+    """A daemon of release 0.1 sends `active` alone."""
+    return status.playing or ([status.active] if status.active else [])
+
+
 def to_json(message: Message) -> bytes:
     return _encoder.encode(message)
 

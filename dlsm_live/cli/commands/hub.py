@@ -7,6 +7,7 @@ import click
 
 from dlsm_live.cli.capturing import given
 from dlsm_live.cli.log import start_log
+from dlsm_live.cli.options import secret_key_option, server_key_option
 from dlsm_live.hub.settings import DEFAULT_HTTP, load_settings
 lazy from dlsm_live.hub.running import run_hub
 
@@ -28,13 +29,8 @@ lazy from dlsm_live.hub.running import run_hub
 @click.option("--mqtt-user", metavar="NAME", help="The user at the broker.")
 @click.option("--mqtt-password-file", metavar="FILE", help="That user's password.")
 @click.option("--mqtt-ca", metavar="FILE", help="Trust this authority, in place of the system's.")
-@click.option(
-    "--server-key",
-    metavar="FILE",
-    multiple=True,
-    help="The public key of an encrypted daemon: one for all endpoints, or one for each.",
-)
-@click.option("--secret-key", metavar="FILE", help="Your secret key, from `dlsm-live keys`.")
+@server_key_option
+@secret_key_option
 @click.option(
     "--config",
     metavar="FILE",

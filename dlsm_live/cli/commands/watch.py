@@ -6,8 +6,8 @@ from contextlib import suppress
 import click
 
 from dlsm_live.cli.display.live import follow
-from dlsm_live.cli.options import json_messages_option
-from dlsm_live.errors import UsageError
+from dlsm_live.cli.options import json_messages_option, secret_key_option, server_key_option
+from dlsm_live.stream.keys import by_endpoint
 from dlsm_live.stream.messages import DEFAULT_ENDPOINT, TOPICS
 from dlsm_live.stream.subscriber import Subscriber
 
@@ -23,20 +23,14 @@ from dlsm_live.stream.subscriber import Subscriber
     help="Print only this topic, as lines. Repeatable.",
 )
 @click.option("--count", type=click.IntRange(min=1), metavar="N", help="Stop after N messages.")
-@click.option(
-    "--server-key",
-    "server_keys",
-    metavar="FILE",
-    multiple=True,
-    help="The public key of an encrypted daemon: one for all endpoints, or one for each.",
-)
-@click.option("--secret-key", metavar="FILE", help="Your secret key, from `dlsm-live keys`.")
+@server_key_option
+@secret_key_option
 def command(
     endpoints: tuple[str, ...],
     as_json: bool,
     topics: tuple[str, ...],
     count: int | None,
-    server_keys: tuple[str, ...],
+    server_key: tuple[str, ...],
     secret_key: str | None,
 ) -> None:
     """Show what daemons publish: a live view on a terminal, and lines in a pipe.
@@ -44,11 +38,7 @@ def command(
     The default ENDPOINT is tcp://127.0.0.1:5757.
     """
     endpoints = endpoints or (DEFAULT_ENDPOINT,)
-    if len(server_keys) == 1:
-        server_keys *= len(endpoints)
-    if server_keys and len(server_keys) != len(endpoints):
-        raise UsageError("give --server-key once, or once for each endpoint in the same order")
-    keys = dict(zip(endpoints, server_keys, strict=False)) or None
+    keys = by_endpoint(server_key, endpoints)
     as_view = not (as_json or topics or count) and follow.has_screen()
     if not (as_view or as_json):
         topics = topics or follow.PLAIN_TOPICS

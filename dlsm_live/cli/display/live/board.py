@@ -5,9 +5,17 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from dlsm_live.cli.display.live.lines import open_events, presence_in
+from dlsm_live.cli.display.live.lines import presence_in
 from dlsm_live.stream.connection import ConnectionState
-from dlsm_live.stream.messages import Decision, Event, Message, Snapshot, Status, Window
+from dlsm_live.stream.messages import (
+    Decision,
+    Event,
+    Message,
+    Snapshot,
+    Status,
+    Window,
+    open_events,
+)
 
 STALE_SECONDS = 3.0  # A working daemon sends a status every second.
 _HISTORY = 400

@@ -5,7 +5,7 @@ import time
 
 from dlsm_live.cli.display.terminal import printable
 from dlsm_live.model.labels import OTHER, SILENCE
-from dlsm_live.stream.messages import Decision, Event, Message, Status, to_json
+from dlsm_live.stream.messages import Decision, Event, Message, Status, open_events, to_json
 
 _MOST_CLASSES = 5  # On a line. Of more, only the likeliest are named.
 _WORTH_NAMING = 0.1
@@ -31,11 +31,6 @@ def what_happened(event: Event) -> str:
 def state_and_reason(status: Status) -> str:
     state = status.state.replace("_", " ")
     return f"{state}: {status.reason}" if status.reason else state
-
-
-def open_events(status: Status) -> list[str]:
-    """A daemon of release 0.1 sends `active` alone."""
-    return status.playing or ([status.active] if status.active else [])
 
 
 def presence_in(decision: Decision) -> dict[str, float]:
