@@ -41,7 +41,7 @@ def first_liquids(model: Model, count: int) -> Model:
         output_bias=model.readouts.output_bias[:count],
     )
     feed = model.feed and model.feed._replace(
-        drive=Layer._make(np.ascontiguousarray(part[..., :neurons]) for part in model.feed.drive),
+        drive=first(model.feed.drive),
         slow=first(model.feed.slow),
         slow_fade=model.feed.slow_fade[:count],
     )
