@@ -17,10 +17,12 @@ from msgspec import structs
 from benchmarks.interfaces import cost_of
 from benchmarks.tables import print_table
 from dlsm_live import evaluate, load_model
+from dlsm_live.evaluation.scoring import score
 from dlsm_live.learning.training import train_with_trial
 from dlsm_live.learning.windows import relabel, select, sounding
 from dlsm_live.model.labels import OTHER
 from dlsm_live.model.parts import RATE
+from dlsm_live.parallel import quietly
 from pretraining import corpus
 from tests.helpers import write_audio
 lazy from benchmarks.training_peers import errors_of_all
@@ -104,17 +106,19 @@ def unheard(pretrained, options):
     """From folds 2 and 3, to the players of folds 0 and 1."""
     rng, clips = np.random.default_rng(0), clips_of(*UNHEARD)
     tests = {name: [c.samples for c in clips if c.name == name and c.part < 2] for name in UNHEARD}
+    known = {name: [c for c in clips if c.name == name and c.part >= 2] for name in UNHEARD}
     for seconds in options.seconds:
-        data = [
-            (piece, RATE, name)
-            for name in UNHEARD
-            for piece in seconds_of(
-                [c for c in clips if c.name == name and c.part >= 2], seconds, rng
-            )
-        ]
-        model = taught(data, pretrained).model
-        for name, (chosen, free) in errors_of_all(model, data, tests, pretrained).items():
-            yield f"{seconds} s a class, {name}", f"{chosen:.1%} wrong; {free:.1%} with `other`"
+        draws = []  # a few seconds are a few notes, so much depends on which
+        for _ in range(options.draws):
+            data = [
+                (p, RATE, name) for name in known for p in seconds_of(known[name], seconds, rng)
+            ]
+            draws.append(errors_of_all(taught(data, pretrained).model, data, tests, pretrained))
+        for name in draws[0]:
+            chosen, free = np.transpose([errors[name] for errors in draws])
+            spread = f"{chosen.min():.0%} to {chosen.max():.0%}"
+            result = f"{chosen.mean():.1%} wrong ({spread}); {free.mean():.1%} with `other`"
+            yield f"{seconds} s a class, {name}", result
 
 
 def extend(pretrained, options):
@@ -138,7 +142,9 @@ def extend(pretrained, options):
                     f"{then:.1%} to {now:.1%}; its own check: {own}",
                 )
         added = [(clip.samples, RATE, "added") for clip in clips_of(name, in_fold=True)]
-        yield f"The added {name}", f"{evaluate(added, trained.model).mean_recall:.1%}"
+        same = score(trained.trial, trained.held_out, quietly, print).mean_recall
+        others = evaluate(added, trained.model).mean_recall
+        yield f"The added {name}", f"{same:.1%} on its own players, {others:.1%} on others"
 
 
 def alarm(pretrained, options):
@@ -179,6 +185,7 @@ def main():
     parser.add_argument("--pretrained", type=Path, default=Path("build/unheard-instruments.npz"))
     parser.add_argument("--base", type=Path, default=Path("build/unheard-default.npz"))
     parser.add_argument("--seeds", type=int, default=5, help="of `oboe`")
+    parser.add_argument("--draws", type=int, default=3, help="of `unheard`")
     parser.add_argument("--seconds", type=int, nargs="+", default=[10, 60], help="of `unheard`")
     parser.add_argument(
         "--add", nargs="+", default=UNHEARD[:2], choices=UNHEARD, help="of `extend`"

@@ -17,7 +17,7 @@ from dlsm_live.scenes.staging import stage
 from dlsm_live.scenes.truth import truth_of
 
 _TESTS_PER_CLASS, _PLAYING = 120, 0.1  # of the loudest second's amplitude
-_STRENGTHS = (0.01, 0.1)
+_STRENGTHS = (100, 10)
 
 
 def _playing_seconds(sounds):
@@ -36,7 +36,7 @@ def _lessons(data, labels, pretrained, rng):
     for cast in (cast for casts in course.casts() for cast in casts):
         scene = stage([actor.player for actor in cast], course.rooms, rng)
         truth = truth_of(scene, [actor.role[0] for actor in cast], len(labels), course.other)
-        shares = truth.leading[WINDOW_SNAPSHOTS - 1 :, 1]
+        shares = truth.leading[WINDOW_SNAPSHOTS - 1 : -1, 1]  # the last is short of a second
         if len(clear := np.flatnonzero(shares.max(axis=1) > 0.65)):
             first = rng.choice(clear)
             yield scene.samples[first * SNAPSHOT_SAMPLES :][:RATE], shares[first].argmax()
@@ -69,7 +69,7 @@ def errors_of_all(model, data, tests, pretrained):
     for name, title in NAMES.items():
         learnt, tested = np.split(log_odds(name, np.array([*lessons, *seconds])), [len(lessons)])
         heads = (
-            make_pipeline(StandardScaler(), LogisticRegression(C=strength, max_iter=300))
+            make_pipeline(StandardScaler(), LogisticRegression(alpha=strength, max_iter=300))
             for strength in _STRENGTHS
         )
         tries = [errors(head.fit(learnt, classes).predict_proba(tested)) for head in heads]

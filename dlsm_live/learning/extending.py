@@ -1,6 +1,6 @@
 """What a model remembers of its old classes, and whether it still knows them once extended."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from dlsm_live.errors import DlsmError, UsageError
 from dlsm_live.learning.batches import Batches, Noise
-from dlsm_live.learning.networks import forward, from_readouts
+from dlsm_live.learning.fitting import with_networks
+from dlsm_live.learning.networks import Network, forward, from_readouts
 from dlsm_live.learning.windows import Role, select
 from dlsm_live.model.file import load_model
 from dlsm_live.model.labels import OTHER
@@ -18,6 +19,8 @@ from dlsm_live.parallel import in_parallel
 from dlsm_live.scenes.acoustics import Random
 
 MOST_FORGOTTEN = 0.02  # of a class's recall
+_STRENGTHS = (1.0, 0.85, 0.7, 0.55)  # shares of the change in the weights
+_OFTEN_WRONG, _HARDLY_LESS = 0.35, 0.65
 # Each window is judged several times, a little disturbed, so that a near tie counts in part.
 _HEARINGS, _DISTURBANCE = 6, Noise(snapshot=0.15, window=0.15, dropout=0.0)
 
@@ -108,6 +111,42 @@ def compare(base: Model, extended: Model, unseen: Examples, rng: Random) -> list
         for index, label in enumerate(base.labels)
         if (own := truth == index).any()
     ]
+
+
+def resists(
+    start: Model, taught: Model, own: Examples, classes: Collection[int], rng: Random
+) -> bool:
+    """Whether one of those classes is still often wrong, and hardly less so than at the start."""
+    truth, seed = own.targets[:, 1], int(rng.integers(2**32))
+    before, after = (_winners(model, own, seed) != truth for model in (start, taught))
+    return any(
+        after[:, led].mean() > max(_OFTEN_WRONG, _HARDLY_LESS * before[:, led].mean())
+        for index in classes
+        if (led := truth == index).any()
+    )
+
+
+def weakened(start: Model, taught: Model, strength: float) -> Model:
+    """With only that share of the change in its read-outs."""
+    pairs = zip(from_readouts(start.readouts), from_readouts(taught.readouts), strict=True)
+    share = np.float32(strength)
+    networks = [
+        Network(*(old + share * (new - old) for old, new in zip(*pair, strict=True)))
+        for pair in pairs
+    ]
+    return with_networks(taught, networks)
+
+
+def safe_strength(
+    base: Model, start: Model, taught: Model, unseen: Examples, rng: Random
+) -> tuple[float, list[Change]]:
+    """The greatest at which no class is forgotten, or else 1, and what it does to each."""
+    tried = []
+    for strength in _STRENGTHS:
+        tried.append((strength, compare(base, weakened(start, taught, strength), unseen, rng)))
+        if not any(change.forgotten for change in tried[-1][1]):
+            return tried[-1]
+    return tried[0]
 
 
 def refuse_forgetting(changes: Sequence[Change], override: str) -> None:

@@ -55,6 +55,12 @@ def weighed(examples: Examples, total: float) -> Examples:
     return examples._replace(weights=examples.weights * (total / (examples.weights.sum() or 1)))
 
 
+def balanced(examples: Examples) -> Examples:
+    """With the same weight in all for each class that leads."""
+    _, leaders, counts = np.unique(examples.targets[:, 1], return_inverse=True, return_counts=True)
+    return examples._replace(weights=np.reciprocal(counts[leaders], dtype=np.float32))
+
+
 def sounding(examples: Examples, classes: Sequence[int]) -> NDArray[np.bool_]:
     """The windows in which any of those classes may be heard."""
     return np.asarray(examples.present[..., list(classes)].any(axis=(1, 2)))

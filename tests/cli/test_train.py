@@ -8,6 +8,7 @@ import pytest
 
 from dlsm_live import Classifier, evaluate
 from dlsm_live.learning.extending import load_base
+from dlsm_live.learning.subset import first_liquids
 from dlsm_live.listening.verdict import Verdict
 from dlsm_live.model.file import load_model
 from dlsm_live.scenes.music import invent_music
@@ -101,13 +102,24 @@ def test_a_false_alarm_stops_on_another_take_and_is_reported_so(tmp_path):
 
 
 @pytest.mark.slow
-def test_an_extension_that_forgets_is_reported_and_not_written(trained, tmp_path):
-    write_audio(tmp_path / "more/lute/take.wav", played("guitar", 7, takes=10))
+def test_an_extension_that_forgets_is_reported_and_not_written(shared, tmp_path):
+    (tmp_path / "more").mkdir()
+    (tmp_path / "more/pipe").symlink_to(shared / "corpus/train/flute/iowa")
     path = tmp_path / "more.npz"
-    result = run_cli("train", tmp_path / "more", "--extend", trained[0], "-o", path, timeout=LONG)
+    result = run_cli("train", tmp_path / "more", "--extend", "default", "-o", path, timeout=LONG)
     assert (result.returncode, path.exists()) == (1, False)
-    assert re.search(r'"guitar" from .* --allow-forgetting$', result.stderr.splitlines()[-1])
-    assert re.search(r"^guitar +remembered", result.stdout, re.M)
+    assert re.search(r'"flute" from .* --allow-forgetting$', result.stderr.splitlines()[-1])
+    assert re.search(r"^flute +remembered", result.stdout, re.M)
+
+
+@pytest.mark.slow
+def test_added_classes_with_one_sound_are_reported_as_not_learnt(tmp_path):
+    first_liquids(load_model("default"), 1).save(base := tmp_path / "base.npz")
+    for name in ("a", "b", "c"):
+        write_audio(tmp_path / f"more/{name}/take.wav", fridge(4, 700, 0.3))
+    options = "--extend", base, "-o", tmp_path / "more.npz"
+    result = run_cli("train", tmp_path / "more", *options, timeout=LONG)
+    assert re.search('Most of "[abc]" was not learnt', result.stdout)
 
 
 @pytest.mark.slow

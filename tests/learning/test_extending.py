@@ -8,8 +8,14 @@ from hypothesis import strategies as st
 from dlsm_live import DlsmError, load_model
 from dlsm_live.learning import extending
 from dlsm_live.learning.extending import Change
+from dlsm_live.learning.subset import first_liquids
 from dlsm_live.learning.windows import select
 from dlsm_live.model.parts import Examples
+
+
+def deaf_to_flutes(model, by):
+    bias = model.readouts.output_bias - np.float32(by) * (np.arange(12) % 3 == 1)
+    return replace(model, readouts=replace(model.readouts, output_bias=bias))
 
 
 @given(st.integers(0, 2**32))
@@ -34,12 +40,24 @@ def test_a_damaged_class_is_noticed_and_an_unchanged_model_passes():
     base, rng = load_model("default"), np.random.default_rng(0)
     unseen = select(base.memory, np.arange(300))
     assert all(c.before == c.after > 0.5 for c in extending.compare(base, base, unseen, rng))
-    bias = base.readouts.output_bias - np.float32(6) * (np.arange(12) % 3 == 1)
-    deaf = replace(base, readouts=replace(base.readouts, output_bias=bias))
-    changes = extending.compare(base, deaf, unseen, rng)
+    changes = extending.compare(base, deaf_to_flutes(base, 6), unseen, rng)
     assert [change.label for change in changes if change.forgotten] == ["flute"]
     with pytest.raises(DlsmError, match=r'"flute" from .* with --flag$'):
         extending.refuse_forgetting(changes, "--flag")
+
+
+def test_a_lesson_that_forgets_a_little_is_weakened_until_it_does_not():
+    base, rng = first_liquids(load_model("default"), 3), np.random.default_rng(0)
+    flutes = select(base.memory, base.memory.targets[:, 1] == 1)
+    strengths = [
+        extending.safe_strength(base, base, deaf_to_flutes(base, by), flutes, rng)
+        for by in 0.05 * 1.5 ** np.arange(14)
+    ]
+    assert {(strength < 1, flute.forgotten) for strength, (flute,) in strengths} == {
+        (False, False),
+        (True, False),
+        (False, True),
+    }
 
 
 @pytest.mark.parametrize(

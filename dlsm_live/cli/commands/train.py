@@ -12,6 +12,8 @@ lazy from dlsm_live.learning.extending import refuse_forgetting
 lazy from dlsm_live.learning.training import Trained, train_with_trial
 lazy from dlsm_live.model.file import check_destination
 
+_LEARNT = 0.5  # the recall of its own recordings below which an extension has failed
+
 
 @click.command("train")
 @click.argument("data", type=Path)
@@ -91,4 +93,10 @@ def _scores(trained: Trained, bar: ProgressBar) -> str:
     whole = [(recording, 0.0) for recording in trained.recordings]
     trials = (trained.base, trained.held_out), (trained.base, whole), (trained.model, whole)
     held_before, *learnt = (score(*each, bar, lambda _: None) for each in trials)
-    return before_and_after(trained.changes, [held_before, held], learnt) + "\n"
+    lines = [before_and_after(trained.changes, [held_before, held], learnt)]
+    lines += (
+        printable(f'Most of "{name}" was not learnt: it sounds too like another class.')
+        for name, each in learnt[1].classes.items()
+        if each.recall is not None and each.recall < _LEARNT
+    )
+    return "\n".join(lines) + "\n"

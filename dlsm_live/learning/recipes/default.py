@@ -17,7 +17,16 @@ from dlsm_live.learning.fitting import Rehearsal, Schedule, fit, with_networks
 from dlsm_live.learning.networks import from_readouts, with_hidden_units, with_outputs
 from dlsm_live.learning.recipe import Recipe
 from dlsm_live.learning.subset import first_liquids
-from dlsm_live.learning.windows import Role, join, relabel, sample, select, sounding, weighed
+from dlsm_live.learning.windows import (
+    Role,
+    balanced,
+    join,
+    relabel,
+    sample,
+    select,
+    sounding,
+    weighed,
+)
 from dlsm_live.model.labels import OTHER
 from dlsm_live.model.parts import Examples, Floats, Model
 from dlsm_live.parallel import Progress
@@ -38,15 +47,20 @@ EVERYDAY_WEIGHT, OWN_COMPANY_WEIGHT = 0.7, 0.5
 
 # Which pretrained classes are the user's.
 LIKENESS = kinship.Likeness(same=0.55, near=0.25, namesake=0.1)
+STRICT_LIKENESS = LIKENESS._replace(near=0.5)  # a base goes on ignoring what is only somewhat alike
 SOLOS_PER_CLASS, MOST_SOLOS, SOLOS_PER_SYNTHESISER = 30, 1500, 5
 SURE_OF_SYNTHESISER = 0.5  # the score without which a base's name for one is not believed
 
 # The fit. Weights are beside 1 for all remembered windows.
-_NOISE = Noise(snapshot=0.15, window=0.3, dropout=0.05)
-FRESH = Schedule(220, batch=128, inner_rate=1.5e-3, output_rate=1e-2, rivalry=1.0, noise=_NOISE)
-FURTHER = FRESH._replace(steps=300, inner_rate=1e-3)
+_NOISE = Noise(snapshot=0.25, window=0.55, dropout=0.1)
+FRESH = Schedule(220, batch=128, inner_rate=4e-3, output_rate=1e-2, rivalry=1.0, noise=_NOISE)
+FURTHER = FRESH._replace(steps=300, inner_rate=1e-3, noise=Noise(0.15, 0.3, 0.05))
 LAST_STEPS = 0.6  # for the held-out part too, as a share of those before
-OWN_WEIGHT, ADDED_WEIGHT = 0.7, 0.3  # for one class: in a new model, and in an extended one
+OWN_WEIGHT, ADDED_WEIGHT = 3.0, 0.08  # for one class: in a new model, and added to a base
+CORRECTING_WEIGHT = 0.03  # for a class that the base has: more would take much else along
+# If a base hardly learns a class, that contradicts an old one. It is then taught with more weight,
+# so that the user is shown what it would cost.
+INSISTENCE = 10.0
 ADOPTED_WEIGHT = 0.3  # of the remembered windows of the user's classes, beside the user's own
 INVENTED_WEIGHT = 0.4
 UNLIKELY = -4.0  # where the outputs of an added class start
@@ -87,7 +101,8 @@ class Course:
         solos = [draw(actors, count, rng) for actors in new.values()]
         scores = kinship.impressions(pretrained, solos, self.rooms, rng)
         self.heard, known = dict(zip(new, scores, strict=True)), pretrained.labels
-        self.roles = kinship.roles_of(known, self.heard, labels, LIKENESS)
+        likeness = STRICT_LIKENESS if old_classes else LIKENESS
+        self.roles = kinship.roles_of(known, self.heard, labels, likeness)
         self.band = [
             Actor(Player(name, 1 / len(INSTRUMENTS), play), self.roles[known.index(name)])
             for name, play in INSTRUMENTS
@@ -123,32 +138,38 @@ class Course:
         """The trial model, and the last one, which remembers all but `remembered`."""
         rng, (learnt, held, invented) = self.rng, self.casts()
         own = casting.perform(start, learnt, self.rooms, rng, progress)
-        old = weighed(casting.perform(start, invented, self.rooms, rng, progress), INVENTED_WEIGHT)
-        old = join([old, weighed(remembered, 1)])
+        old = casting.perform(start, invented, self.rooms, rng, progress)
+        if base:  # the few windows of a rare class must hold its ground
+            old, remembered = balanced(old), balanced(remembered)
+        old = join([weighed(old, INVENTED_WEIGHT), weighed(remembered, 1)])
         weight = (ADDED_WEIGHT if base else OWN_WEIGHT) * self.growth
 
         def teach(model: Model, own: Examples, steps: float) -> Model:
-            examples = join([old, weighed(own, weight), weighed(adopted, weight * ADOPTED_WEIGHT)])
+            own = weighed(own, weight)
+            if base:
+                is_added = sounding(own, range(len(base.labels), len(self.labels)))
+                own.weights[~is_added] *= CORRECTING_WEIGHT / ADDED_WEIGHT
+            examples = join([old, own, weighed(adopted, weight * ADOPTED_WEIGHT)])
             is_old = np.arange(len(examples.windows)) < len(old.windows)
             schedule = FURTHER if base else FRESH
             schedule = schedule._replace(steps=round(schedule.steps * steps * self.growth))
             rehearsal = Rehearsal(base, is_old) if base else None
             return fit(model, examples, rehearsal, schedule, rng, progress)
 
-        last = trial = teach(start, own, 1 if held else 1 + LAST_STEPS)
+        first_steps, count = 1 if held else 1 + LAST_STEPS, WINDOWS_PER_CLASS * self.kinds
+        last = trial = teach(start, own, first_steps)
+        soloists = {role[0] for _, role in self.own if len(role) == 1}
+        if base and extending.resists(start, trial, sample(own, count, rng), soloists, rng):
+            weight *= INSISTENCE
+            last = trial = teach(start, own, first_steps)
         if held:
             own = join([own, casting.perform(start, held, self.rooms, rng, progress)])
             last = teach(trial, own, LAST_STEPS)
-        kept = sample(own, round(WINDOWS_PER_CLASS * self.kinds), rng)
-        return trial, replace(last, memory=join([adopted, kept]))
+        return trial, replace(last, memory=join([adopted, sample(own, count, rng)]))
 
     def remembering(self, model: Model, more: Examples) -> Model:
         """Past the most that a model keeps, the largest classes give way first."""
-        memory = join([more, memory_of(model)])
-        _, leaders, counts = np.unique(
-            memory.targets[:, 1], return_inverse=True, return_counts=True
-        )
-        memory = memory._replace(weights=np.reciprocal(counts[leaders], dtype=np.float32))
+        memory = balanced(join([more, memory_of(model)]))
         return replace(model, memory=sample(memory, MOST_WINDOWS, self.rng))
 
 
@@ -233,7 +254,9 @@ def extend_default(
     roles = [course.roles[k] if k in ceded else role for k, role in enumerate(roles)]
     is_ceded = sounding(known, ceded)
     memory = select(memory, (twin < 0) | ~is_ceded[twin])
-    adopted = relabel(select(known, is_ceded), roles, classes, rng)
+    adopted = select(memory, np.arange(0))
+    if ceded:  # never with a base whose liquids are not the pretrained ones
+        adopted = relabel(select(known, is_ceded), roles, classes, rng)
 
     blend = np.einsum("ab,cd->acbd", np.eye(base.heads), np.eye(had, classes)).astype(np.float32)
     offset = np.tile(np.float32(UNLIKELY) * (np.arange(classes) >= had), (base.heads, 1))
@@ -242,5 +265,6 @@ def extend_default(
     trial, last = course.run(start, select(memory, ~aside), adopted, base, progress)
     names = [pretrained.labels[k] for k in ceded]
     remarks = list(kinship.describe(names, [roles[k] for k in ceded], labels))
-    changes = extending.compare(base, last, select(memory, aside), rng)
+    strength, changes = extending.safe_strength(base, start, last, select(memory, aside), rng)
+    trial, last = (extending.weakened(start, model, strength) for model in (trial, last))
     return trial, course.remembering(last, memory), remarks, changes
