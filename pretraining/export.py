@@ -19,6 +19,7 @@ from pretraining.corpus import CLASSES, LABELS
 from pretraining.front_end import FRONT_END, fed_liquids
 from pretraining.library import CHANNEL_STEPS
 from pretraining.network import (
+    FAVOUR,
     HEAD_SIZES,
     LIQUIDS,
     MEAN_TICKS,
@@ -71,6 +72,7 @@ def to_model(network: Network, labels: tuple[str, ...]) -> Model:
     leading, present, label = np.split(np.arange(sum(HEAD_SIZES)), np.cumsum(HEAD_SIZES)[:-1])
     present = present.reshape(2, -1)[:, [CLASSES.index(name) for name in labels]]
     outputs = np.concatenate([label if labels == LABELS else leading, present.ravel()])
+    weights, bias = network.output.stacked()
     ones = np.ones((LIQUIDS, NEURONS), np.float32)
     readouts = Readouts(
         "relu",
@@ -79,7 +81,7 @@ def to_model(network: Network, labels: tuple[str, ...]) -> Model:
         RATE_GAIN * ones,
         _layer(*network.hidden.stacked()),
         _layer(*network.context.stacked()),
-        *(_values(each[..., outputs]) for each in network.output.stacked()),
+        *(_values(each[..., outputs]) for each in (weights, bias + FAVOUR)),
     )
     spec = Spec(labels, FRONT_END, VotingSpec(), EVENTS)
     return Model(spec, fed_liquids(_values(network.leak)), readouts, feed=_feed(network))

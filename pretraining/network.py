@@ -34,6 +34,14 @@ _MEMORY_TICKS = (24, 120)  # of the membranes
 _SLOW_FRAMES = (1.0, 12.0)  # of the synapses, at first
 _LONGEST_FADE = 0.95
 HEAD_SIZES = (2 * len(CLASSES), 2 * len(CLASSES), 2 * len(LABELS))
+# Factors on the odds that a class leads, once tuning is over; chosen on the folds. Among CLASSES they
+# offset how often each was heard. Among LABELS, bass and flute each face all the others at once.
+_AMONG_CLASSES = {"bass": 0.45, "flute": 0.45, CLASSES[-1]: 0.45, "guitar": 0.7}
+_AMONG_CLASSES |= dict.fromkeys(("piano", "drums", "singing", "speech"), 0.8)
+_AMONG_LABELS = [2.0, 2.0, 1.0]
+FAVOUR = torch.tensor(
+    [_AMONG_CLASSES.get(name, 1) for name in 2 * CLASSES] + [1] * HEAD_SIZES[1] + 2 * _AMONG_LABELS
+).log()
 
 
 class Noise(NamedTuple):
@@ -221,7 +229,7 @@ class Network(nn.Module):
         padded = functional.pad(hidden, (0, 0, WINDOW_SNAPSHOTS - 1, 0)).permute(0, 3, 1, 2)
         largest = functional.max_pool2d(padded, (1, WINDOW_SNAPSHOTS), 1).permute(0, 2, 3, 1)
         context = self.context(torch.cat([hidden, mean, largest], -1)).relu_()
-        heads = self.output(context).split(HEAD_SIZES, -1)
+        heads = (self.output(context) + FAVOUR * (not self.training)).split(HEAD_SIZES, -1)
         leading, present, label = (head.unflatten(-1, (2, -1)) for head in heads)
         return Outputs(leading, present, label, kind, slow.detach())
 
