@@ -29,7 +29,7 @@ from pretraining.network import (
     Network,
 )
 
-EVENTS = EventSpec("snapshot", 0.8, rise=0.5, rising=2, end=0.25, hold_seconds=0.55, overlap=True)
+EVENTS = EventSpec("snapshot", 0.7, rise=0.3, rising=2, end=0.2, hold_seconds=0.55, overlap=True)
 
 
 def _values(tensor: Tensor) -> Floats:

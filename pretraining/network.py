@@ -34,8 +34,8 @@ _MEMORY_TICKS = (24, 120)  # of the membranes
 _SLOW_FRAMES = (1.0, 12.0)  # of the synapses, at first
 _LONGEST_FADE = 0.95
 HEAD_SIZES = (2 * len(CLASSES), 2 * len(CLASSES), 2 * len(LABELS))
-# Factors on the odds that a class leads, once tuning is over; chosen on the folds. Among CLASSES they
-# offset how often each was heard. Among LABELS, bass and flute each face all the others at once.
+# Factors on the odds that a class leads, for after the tuning. Among CLASSES they
+# offset how often each was heard. Among LABELS, bass and flute each face all others at once.
 _AMONG_CLASSES = {"bass": 0.45, "flute": 0.45, CLASSES[-1]: 0.45, "guitar": 0.7}
 _AMONG_CLASSES |= dict.fromkeys(("piano", "drums", "singing", "speech"), 0.8)
 _AMONG_LABELS = [2.0, 2.0, 1.0]
