@@ -11,16 +11,17 @@ from dlsm_live.data.reading import LoadedRecording
 from dlsm_live.engine.stepper import Stepper
 from dlsm_live.learning.windows import Role, examples_of, join, relabel
 from dlsm_live.model.labels import OTHER
-from dlsm_live.model.parts import Examples, Floats, Model
+from dlsm_live.model.parts import SNAPSHOT_SAMPLES, Examples, Floats, Model
 from dlsm_live.parallel import Progress, in_parallel
-from dlsm_live.scenes.acoustics import Random, Spectrum
+from dlsm_live.scenes.acoustics import Random, Spectrum, from_db
 from dlsm_live.scenes.phrases import Manner, phrase
-from dlsm_live.scenes.staging import Player, regardless, stage
+from dlsm_live.scenes.staging import SNAPSHOTS, Player, Scene, regardless, stage
 from dlsm_live.scenes.synthesis.everyday import EVERYDAY, kettle
 from dlsm_live.scenes.truth import truth_of
 
 HELD = 1  # the `part` of a player whose sound is held out
 _SCENES_PER_TASK = 20
+_DRIFT, _LEVEL_DB = 0.2, 6.0  # from take to take, in semitones and decibels
 _RUN_ON = 0.4  # the share of scenes that begin while the last still rings in the liquids
 
 
@@ -81,6 +82,20 @@ def accompanied(
         [lead, *(next(extras) for _ in range(count))]
         for lead, count in zip(leads, counts, strict=True)
     ]
+
+
+def as_recorded(model: Model, sounds: Sequence[Floats], count: int, rng: Random) -> Examples:
+    """Scenes of `other` in which those sounds are all but unchanged."""
+    heard, other, length = [], model.labels.index(OTHER), SNAPSHOTS * SNAPSHOT_SAMPLES
+    sizes, steady = np.array([len(sound) for sound in sounds]), np.ones(SNAPSHOTS, np.float32)
+    for index in rng.choice(len(sounds), count, p=sizes / sizes.sum()):
+        places = rng.integers(sizes[index]) + np.arange(length) * 2 ** (rng.normal(0, _DRIFT) / 12)
+        samples = np.interp(places % sizes[index], np.arange(sizes[index]), sounds[index])
+        samples *= from_db(rng.normal(0, _LEVEL_DB))
+        scene = Scene(samples.astype(np.float32), steady[:, None], 100 * steady)
+        truth = truth_of(scene, [other], len(model.labels), other)
+        heard.append(examples_of(Stepper(model), scene, truth, background=True))
+    return join(heard)
 
 
 def perform(

@@ -104,7 +104,7 @@ def test_a_false_alarm_stops_on_another_take_and_is_reported_so(tmp_path):
 @pytest.mark.slow
 def test_an_extension_that_forgets_is_reported_and_not_written(shared, tmp_path):
     (tmp_path / "more").mkdir()
-    (tmp_path / "more/pipe").symlink_to(shared / "corpus/train/flute/iowa")
+    (tmp_path / "more/other").symlink_to(shared / "corpus/train/flute/iowa")
     path = tmp_path / "more.npz"
     result = run_cli("train", tmp_path / "more", "--extend", "default", "-o", path, timeout=LONG)
     assert (result.returncode, path.exists()) == (1, False)

@@ -57,7 +57,8 @@ FRESH = Schedule(220, batch=128, inner_rate=4e-3, output_rate=1e-2, rivalry=1.0,
 FURTHER = FRESH._replace(steps=300, inner_rate=1e-3, noise=Noise(0.15, 0.3, 0.05))
 LAST_STEPS = 0.6  # for the held-out part too, as a share of those before
 OWN_WEIGHT, ADDED_WEIGHT = 3.0, 0.08  # for one class: in a new model, and added to a base
-CORRECTING_WEIGHT = 0.03  # for a class that the base has: more would take much else along
+CORRECTING_WEIGHT = 0.01  # for a class that the base has: more would take much else along
+PLAIN_SCENES, PLAIN_WEIGHT = 80, 0.06  # a false alarm as it was recorded, which takes little along
 # If a base hardly learns a class, that contradicts an old one. It is then taught with more weight,
 # so that the user is shown what it would cost.
 INSISTENCE = 10.0
@@ -89,6 +90,12 @@ class Course:
         self.labels, self.other, self.rng = labels, labels.index(OTHER), rng
         self.rooms = invent_rooms(ROOMS, rng)
         self.own = casting.own_actors(loaded, labels, NAMED, IGNORED)
+        self.ignored = [
+            (excerpt.samples, each.is_held(excerpt))
+            for each in loaded
+            for excerpt in each.excerpts
+            if each.recording.labels == (OTHER,)
+        ]
         self.kinds = len({actor.role for actor in self.own})
         self.growth = min(math.sqrt(self.kinds), MOST_GROWTH)
         new = defaultdict[Role, list[Actor]](list)
@@ -142,29 +149,38 @@ class Course:
         if base:  # the few windows of a rare class must hold its ground
             old, remembered = balanced(old), balanced(remembered)
         old = join([weighed(old, INVENTED_WEIGHT), weighed(remembered, 1)])
-        weight = (ADDED_WEIGHT if base else OWN_WEIGHT) * self.growth
+        schedule, insistence = FURTHER if base else FRESH, 1.0
 
-        def teach(model: Model, own: Examples, steps: float) -> Model:
-            own = weighed(own, weight)
+        def lesson(own: Examples, *, held_too: bool) -> list[Examples]:
+            """The user's windows with their weights. The last are of `other` as it was recorded."""
+            weight = (ADDED_WEIGHT if base else OWN_WEIGHT) * self.growth
+            own, plain = weighed(own, weight), sample(own, 0, rng)
             if base:
                 is_added = sounding(own, range(len(base.labels), len(self.labels)))
                 own.weights[~is_added] *= CORRECTING_WEIGHT / ADDED_WEIGHT
-            examples = join([old, own, weighed(adopted, weight * ADOPTED_WEIGHT)])
-            is_old = np.arange(len(examples.windows)) < len(old.windows)
-            schedule = FURTHER if base else FRESH
-            schedule = schedule._replace(steps=round(schedule.steps * steps * self.growth))
-            rehearsal = Rehearsal(base, is_old) if base else None
-            return fit(model, examples, rehearsal, schedule, rng, progress)
+                if sounds := [sound for sound, is_held in self.ignored if held_too or not is_held]:
+                    plain = casting.as_recorded(start, sounds, PLAIN_SCENES, rng)
+            return [own, weighed(adopted, weight * ADOPTED_WEIGHT), weighed(plain, PLAIN_WEIGHT)]
 
-        first_steps, count = 1 if held else 1 + LAST_STEPS, WINDOWS_PER_CLASS * self.kinds
-        last = trial = teach(start, own, first_steps)
-        soloists = {role[0] for _, role in self.own if len(role) == 1}
-        if base and extending.resists(start, trial, sample(own, count, rng), soloists, rng):
-            weight *= INSISTENCE
-            last = trial = teach(start, own, first_steps)
+        def teach(model: Model, parts: list[Examples], steps: float) -> Model:
+            examples = join([old, *(p._replace(weights=p.weights * insistence) for p in parts)])
+            is_old = np.arange(len(examples.windows)) < len(old.windows)
+            plan = schedule._replace(steps=round(schedule.steps * steps * self.growth))
+            rehearsal = Rehearsal(base, is_old) if base else None
+            return fit(model, examples, rehearsal, plan, rng, progress)
+
+        first, first_steps = lesson(own, held_too=False), 1 if held else 1 + LAST_STEPS
+        last = trial = teach(start, first, first_steps)
+        count = WINDOWS_PER_CLASS * self.kinds
+        if base:
+            named = sample(select(own, own.targets[:, 1] != self.other), count, rng)
+            soloists = {role[0] for _, role in self.own if len(role) == 1}
+            if extending.resists(start, trial, join([named, first[-1]]), soloists, rng):
+                insistence = INSISTENCE
+                last = trial = teach(start, first, first_steps)
         if held:
             own = join([own, casting.perform(start, held, self.rooms, rng, progress)])
-            last = teach(trial, own, LAST_STEPS)
+            last = teach(trial, lesson(own, held_too=True), LAST_STEPS)
         return trial, replace(last, memory=join([adopted, sample(own, count, rng)]))
 
     def remembering(self, model: Model, more: Examples) -> Model:
