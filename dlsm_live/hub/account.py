@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from dlsm_live.hub.source import MADE_UP, Opening, Output, Passage, Source, log
 from dlsm_live.model.labels import MOST_CLASSES, OTHER
-from dlsm_live.stream.messages import Event, Message, Snapshot, Status, open_events
+from dlsm_live.stream.messages import Event, Message, Snapshot, Status, open_events, presence_in
 
 QUIET_SECONDS = 3.0  # A working daemon sends a status every second.
 MOST_SOURCES = 2000
@@ -88,11 +88,7 @@ class Account:
         return source
 
     def _hear(self, source: Source, snapshot: Snapshot, arrived: bool) -> None:
-        # Release 0.1 has no presence, and its scores stand even when the gate is shut.
-        source.presence = snapshot.presence or (
-            {} if snapshot.label == "silence" else snapshot.scores
-        )
-        source.level_db = snapshot.level_db
+        source.presence, source.level_db = presence_in(snapshot), snapshot.level_db
         if arrived:
             source.labels = _classes([*snapshot.scores, *snapshot.presence])
             self._changed(source)

@@ -4,6 +4,8 @@ from typing import Literal
 
 import msgspec
 
+from dlsm_live.model.labels import OTHER, SILENCE
+
 DEFAULT_ENDPOINT = "tcp://127.0.0.1:5757"
 
 
@@ -93,6 +95,12 @@ _decoder: msgspec.json.Decoder[Message] = msgspec.json.Decoder(Message)
 def open_events(status: Status) -> list[str]:
     """A daemon of release 0.1 sends `active` alone."""
     return status.playing or ([status.active] if status.active else [])
+
+
+def presence_in(decision: Decision) -> dict[str, float]:
+    """Older daemons and models give only scores. In silence those are equal, and mean nothing."""
+    presence = decision.presence or {k: v for k, v in decision.scores.items() if k != OTHER}
+    return dict.fromkeys(presence, 0.0) if decision.label == SILENCE else presence
 
 
 def to_json(message: Message) -> bytes:

@@ -75,6 +75,12 @@ def test_release_0_1_has_no_id_presence_or_playing():
     assert account.sources["studio"].labels == ["bass", "flute"]
 
 
+def test_equal_scores_in_silence_are_no_presence():
+    equal = {"bass": 0.5, "flute": 0.5}  # as the `paper` model sends them
+    account, _ = told(decision(Snapshot, label="silence", scores=equal, presence=equal))
+    assert account.sources["studio"].presence == {"bass": 0.0, "flute": 0.0}
+
+
 def test_a_quiet_daemon_is_away_after_three_seconds_and_may_return():
     account, witness = told(event(id="a"))
     account.expire(2.9)

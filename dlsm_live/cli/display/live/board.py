@@ -5,7 +5,6 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from dlsm_live.cli.display.live.lines import presence_in
 from dlsm_live.stream.connection import ConnectionState
 from dlsm_live.stream.messages import (
     Decision,
@@ -15,6 +14,7 @@ from dlsm_live.stream.messages import (
     Status,
     Window,
     open_events,
+    presence_in,
 )
 
 STALE_SECONDS = 3.0  # A working daemon sends a status every second.

@@ -4,8 +4,15 @@ import json
 import time
 
 from dlsm_live.cli.display.terminal import printable
-from dlsm_live.model.labels import OTHER, SILENCE
-from dlsm_live.stream.messages import Decision, Event, Message, Status, open_events, to_json
+from dlsm_live.stream.messages import (
+    Decision,
+    Event,
+    Message,
+    Status,
+    open_events,
+    presence_in,
+    to_json,
+)
 
 _MOST_CLASSES = 5  # On a line. Of more, only the likeliest are named.
 _WORTH_NAMING = 0.1
@@ -31,12 +38,6 @@ def what_happened(event: Event) -> str:
 def state_and_reason(status: Status) -> str:
     state = status.state.replace("_", " ")
     return f"{state}: {status.reason}" if status.reason else state
-
-
-def presence_in(decision: Decision) -> dict[str, float]:
-    """A daemon of release 0.1 sends scores alone. In silence those are equal, and mean nothing."""
-    presence = decision.presence or {k: v for k, v in decision.scores.items() if k != OTHER}
-    return dict.fromkeys(presence, 0.0) if decision.label == SILENCE else presence
 
 
 def json_line(message: Message) -> str:
