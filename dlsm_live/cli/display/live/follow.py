@@ -7,11 +7,15 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
+lazy from rich.console import Console
+
 from dlsm_live.cli.display.live.lines import json_line, plain_line
 from dlsm_live.cli.display.terminal import warn
 from dlsm_live.stream.connection import troubles
 from dlsm_live.stream.messages import Message
 from dlsm_live.stream.subscriber import Subscriber
+lazy from dlsm_live.cli.display.live.board import Board
+lazy from dlsm_live.cli.display.live.screen import draw
 
 PLAIN_TOPICS = ("window", "event", "status")
 _IDLE_SECONDS = 0.25
@@ -50,8 +54,6 @@ def until_stopped() -> Iterator[None]:
 def has_screen() -> bool:
     if not sys.stdout.isatty():
         return False
-    from rich.console import Console
-
     console = Console()
     return console.encoding.startswith("utf") and not console.is_dumb_terminal
 
@@ -79,11 +81,6 @@ def print_lines(stream: Subscriber, messages: Feed, as_json: bool) -> None:
 
 def show_view(stream: Subscriber, messages: Feed, title: str) -> None:
     """The live view, on the terminal's second screen."""
-    from rich.console import Console
-
-    from dlsm_live.cli.display.live.board import Board
-    from dlsm_live.cli.display.live.screen import draw
-
     console, board = Console(highlight=False), Board(title)
     drawn_at = -_FRAME_SECONDS
     with console.screen() as screen:
