@@ -13,6 +13,7 @@ from benchmarks.figures import Answers, from_beliefs
 from dlsm_live.model.parts import RATE, SNAPSHOT_SAMPLES, WINDOW_SNAPSHOTS, Floats
 from pretraining import corpus, library
 from pretraining.casting import Troupe
+from pretraining.network import FAVOUR
 
 NAMES = {"yamnet": "YAMNet", "mn04": "EfficientAT mn04"}
 _PEERS = corpus.SHARED / "peers"
@@ -67,6 +68,7 @@ def peer_answers(name: str, heard: dict[str, np.ndarray], without: int, tests: F
         plan.step()
     with torch.no_grad():
         leads, sounds = head.eval()((torch.tensor(tests) - centre) / spread).split(classes, -1)
-    beliefs = leads.softmax(-1).numpy()
-    labels = np.column_stack([beliefs[:, :2], beliefs[:, 2:].sum(axis=1)])
+    # The factors that our own classes get.
+    beliefs, named = (leads + FAVOUR[:classes]).softmax(-1).numpy(), leads.softmax(-1).numpy()
+    labels = np.column_stack([named[:, :2], named[:, 2:].sum(axis=1)]) * FAVOUR[-3:].exp().numpy()
     return from_beliefs(labels, beliefs, sounds.sigmoid().numpy())

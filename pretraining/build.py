@@ -19,7 +19,8 @@ from pretraining.tuning import Schedule, tune
 
 ROOT = Path(__file__).parents[1]
 SHELVES = 130
-_SHAPING = ("pretraining", "dlsm_live/scenes", "dlsm_live/engine", "dlsm_live/model")
+_SHAPING = ["pretraining"]
+_SHAPING += [f"dlsm_live/{name}" for name in ("learning", "scenes", "audio", "engine", "model")]
 
 
 def work_folder() -> Path:

@@ -13,6 +13,7 @@ import av
 import numpy as np
 import soxr
 
+from dlsm_live.audio.conversion import Converter
 from dlsm_live.audio.files import AudioFile
 from dlsm_live.demo import CLIP, SOLOS
 
@@ -34,6 +35,10 @@ CODECS = {
 for number in (signal.SIGINT, signal.SIGHUP):
     if signal.getsignal(number) is signal.SIG_IGN:
         signal.signal(number, lambda *_: None)
+
+
+def to_mono(block):
+    return Converter(RATE, RATE).convert(block)
 
 
 def read_audio(path):

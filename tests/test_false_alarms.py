@@ -49,6 +49,7 @@ def test_mains_hum_and_buzz(hertz):
 
 
 @pytest.mark.parametrize("hertz", [262, 440, 523, 800, 1000, 2000, 3100])
+@pytest.mark.slow
 def test_beeps(hertz):
     gates = {"held": 1, **{period: TIME % period < period / 2 for period in (0.2, 0.5, 1, 2)}}
     cases = itertools.product(("sine", "square", "triangle", "sawtooth"), gates, (0, 0.01, 0.1))

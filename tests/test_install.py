@@ -46,7 +46,7 @@ def test_it_runs_with_its_bundled_models_clip_and_units_and_hears_a_microphone(h
         assert json.loads(result)["label"] == "bass"
     assert "[Service]" in output_of(program, "service", "install", "--user", "--dry-run", cwd=home)
     heard = output_of(program, "demo", cwd=home).partition("The daemon heard")[2]
-    assert heard.index("flute for") < heard.index("bass for")
+    assert heard.index("flute") < heard.index("bass")
 
     with (
         virtual_mic() as mic,

@@ -14,7 +14,6 @@ from dlsm_live.audio.samples import (
 )
 from dlsm_live.audio.samples import Floats as Floats
 from dlsm_live.engine.kernels.jit import entry_point
-from dlsm_live.model.parts import RATE
 
 _USUAL_CHANNELS = 32  # up to here, a block may well have fewer frames than channels
 _FLOAT32 = np.dtype(np.float32)
@@ -27,19 +26,18 @@ def _copy_usable(samples: Floats, out: Floats) -> None:
         out[index] = usable(samples[index])
 
 
-def to_mono(block: ArrayLike, rate: int = RATE) -> Floats:
-    """The mix of one whole piece of sound. A stream of blocks needs a Converter."""
-    return Converter(rate, rate).convert(block)
+def check_rate(rate: int) -> None:
+    if not LOWEST_RATE <= rate <= HIGHEST_RATE or rate % 1:
+        raise ValueError(
+            f"expected a whole rate from {LOWEST_RATE} to {HIGHEST_RATE} Hz, got {rate}"
+        )
 
 
 class Converter:
     """Mixes and resamples one stream. Full scale is 1, and NaN or infinite samples become zero."""
 
     def __init__(self, from_rate: int, to_rate: int) -> None:
-        if not LOWEST_RATE <= from_rate <= HIGHEST_RATE or from_rate % 1:
-            raise ValueError(
-                f"expected a whole rate from {LOWEST_RATE} to {HIGHEST_RATE} Hz, got {from_rate}"
-            )
+        check_rate(from_rate)
         from_rate = int(from_rate)
         self._rates = from_rate, to_rate
         self._resampler = None if from_rate == to_rate else Resampler(from_rate, to_rate)

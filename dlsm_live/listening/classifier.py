@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dlsm_live.audio.conversion import Converter, Floats
+from dlsm_live.audio.conversion import Converter, Floats, check_rate
 from dlsm_live.engine.events import Change, Passages, check_rules
 from dlsm_live.engine.stepper import Stepper
 from dlsm_live.engine.voting import SILENT
@@ -145,6 +145,7 @@ class Classifier:
             model = load_model(model)  # a bad file must fail before anything is lost
         rules = self._rules if events is None and model is None else dict(events or {})
         check_rules(model or self.model, rules)
+        check_rate(sample_rate or self.sample_rate)
         messages, self._rules = self.flush(), rules
         if gate_db is None and model is None:
             gate_db = self._own_gate_db

@@ -54,10 +54,6 @@ class FrontEndSpec(_Spec, frozen=True):
             raise ValueError("voices need frames of 1024 and 4096 samples")
 
     @property
-    def frame_channels(self) -> int:
-        return SPECTRUM_CHANNELS if self.voices else FRAME_CHANNELS
-
-    @property
     def quick_channels(self) -> int:
         """The first channels, which neurons can tap."""
         return BANDS + (FRAME_CHANNELS if self.frame_size and not self.voices else 0)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from dlsm_live.audio.conversion import Converter, to_mono
-from tests.helpers import RATE
+from dlsm_live.audio.conversion import Converter
+from tests.helpers import RATE, to_mono
 
 
 def converted_tone(hertz, rate):

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dlsm_live import Classifier
-from dlsm_live.audio.conversion import Converter, to_mono
-from tests.helpers import RATE, sound
+from dlsm_live.audio.conversion import Converter
+from tests.helpers import RATE, sound, to_mono
 
 SECONDS = 4
 SETTLED = slice(RATE // 2, None)

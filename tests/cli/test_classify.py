@@ -28,6 +28,7 @@ def results(finished):
     return [json.loads(line) for line in finished.stdout.splitlines()]
 
 
+@pytest.mark.slow
 def test_the_same_playing_gets_the_same_label_however_it_was_saved(tmp_path):
     for instrument in SOLOS:
         folder, plain = tmp_path / instrument, sound(instrument)
@@ -95,6 +96,7 @@ def test_odd_file_names_stay_text(tmp_path, options):
     assert all(line.isprintable() and "[2J" in line for line in finished.stdout.split("\n")[:-1])
 
 
+@pytest.mark.slow
 def test_hundreds_of_files_get_the_answers_of_a_few_in_order(tmp_path):
     few = [write_audio(tmp_path / f"{name}.wav", sound(name, 0.3)) for name in SOLOS]
     few.append(tmp_path / "absent.wav")
@@ -104,6 +106,7 @@ def test_hundreds_of_files_get_the_answers_of_a_few_in_order(tmp_path):
 
 
 @pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+@pytest.mark.slow
 def test_no_worker_outlives_the_command(tmp_path, stop, code):
     write_audio(tmp_path / "a.wav", sound("flute", 0.3))
     with started([*PROGRAM, "classify", *["a.wav"] * 20_000], cwd=tmp_path) as program:

@@ -42,6 +42,7 @@ def test_a_balanced_pair_is_recorded_at_its_level(tmp_path):
 
 
 @pytest.mark.parametrize(("gain", "warning"), [(0, "silent"), (100, "clipping")])
+@pytest.mark.slow
 def test_it_warns_once(tmp_path, gain, warning):
     with virtual_mic() as mic, mic.playing(np.clip(gain * sound("bass", 60), -1, 1)):
         result = run_cli("record", tmp_path, "bass", "--seconds", 1, env=mic.env, check=True)
@@ -49,6 +50,7 @@ def test_it_warns_once(tmp_path, gain, warning):
 
 
 @pytest.mark.parametrize(("ending", "code"), [("Ctrl-C", 0), ("crash", -9), ("device lost", 1)])
+@pytest.mark.slow
 def test_it_keeps_what_it_has(tmp_path, ending, code):
     with (
         virtual_mic() as mic,

@@ -135,6 +135,7 @@ def test_a_users_model_learns_a_new_class_and_keeps_the_old(trained, tmp_path):
     assert verdict(path, a_tone_higher) == "flute"
 
 
+@pytest.mark.slow
 def test_the_papers_recipe_trains_from_a_csv(tmp_path):
     for name in ("flute", "bass"):
         write_audio(tmp_path / f"{name}.wav", sound(name, 12))
@@ -142,7 +143,8 @@ def test_the_papers_recipe_trains_from_a_csv(tmp_path):
     path = tmp_path / "paper.npz"
     run_cli("train", tmp_path / "list.csv", "--recipe", "paper", "-o", path, check=True)
     assert load_model(path).liquids.leak.shape == (10, 320)
-    assert [verdict(path, sound(name)) for name in ("flute", "bass")] == ["high", "low"]
+    # On clips of a second, as in the paper.
+    assert [verdict(path, sound(name, 1)) for name in ("flute", "bass")] == ["high", "low"]
 
 
 @pytest.mark.slow

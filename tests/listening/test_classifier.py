@@ -123,3 +123,11 @@ def test_a_restart_counts_the_skipped_time():
 def test_zeros_and_dc_are_silence():
     assert set(labels(np.zeros(2 * RATE), "snapshot")) == {"silence"}
     assert set(labels(np.full(2 * RATE, 0.3), "snapshot")) == {"silence"}
+
+
+def test_a_refused_restart_keeps_the_open_events():
+    classifier = Classifier()
+    classifier.process(sound("flute", 2))
+    with pytest.raises(ValueError, match="whole rate"):
+        classifier.restart(sample_rate=5)
+    assert [(event.label, event.state) for event in classifier.flush()] == [("flute", "end")]

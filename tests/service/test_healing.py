@@ -10,6 +10,7 @@ from tests.tools import faults
 from tests.tools.daemons import daemon, resources
 
 
+@pytest.mark.slow
 def test_the_sound_server_is_killed_25_times(mic):
     with daemon(env=mic.env) as live:
         usage = []
@@ -30,6 +31,7 @@ def test_the_sound_server_is_killed_25_times(mic):
 
 
 @pytest.mark.parametrize("fault", [faults.frozen_server, faults.suspended_source])
+@pytest.mark.slow
 def test_a_stall_is_noticed_and_outlived(mic, fault):
     with daemon(env=mic.env) as live:
         for _ in range(2):
@@ -38,6 +40,7 @@ def test_a_stall_is_noticed_and_outlived(mic, fault):
     assert "no audio is coming" in live.seen("status", state="no_device")[0]["reason"]
 
 
+@pytest.mark.slow
 def test_after_a_pause_it_skips_to_the_present_and_counts_the_gap(mic):
     with daemon(env=mic.env) as live:
         with mic.playing(sound("flute", 60)):
@@ -63,6 +66,7 @@ def test_after_a_pause_it_skips_to_the_present_and_counts_the_gap(mic):
     )
 
 
+@pytest.mark.slow
 def test_a_server_frozen_for_good_makes_it_exit_for_a_restart(mic):
     with daemon(env=mic.env) as live, daemon(env=mic.env) as stopped:
         live.until("snapshot")
@@ -78,6 +82,7 @@ def test_a_server_frozen_for_good_makes_it_exit_for_a_restart(mic):
         assert "restart the sound server" in live.log[-1]
 
 
+@pytest.mark.slow
 def test_it_waits_for_a_server_that_is_down_at_the_start(mic):
     mic.signal(signal.SIGKILL)
     with daemon(env=mic.env) as live:
@@ -88,6 +93,7 @@ def test_it_waits_for_a_server_that_is_down_at_the_start(mic):
         live.stop()
 
 
+@pytest.mark.slow
 def test_a_named_device_is_awaited_and_followed_but_never_swapped(mic):
     """The USB microphone is late at boot, is unplugged beside another, and comes back."""
     with daemon("--device", "usb", env=mic.env) as live:

@@ -29,6 +29,7 @@ def from_file(samples, rate):
 
 
 @pytest.mark.parametrize(("rate", "channels"), [(22_050, 1), (48_000, 2)])
+@pytest.mark.slow
 def test_a_flute_then_a_bass_through_pulseaudio(rate, channels):
     played = performance(rate)
     # On a stereo interface the instrument is on input 2 alone.
@@ -57,6 +58,7 @@ def test_a_flute_then_a_bass_through_pulseaudio(rate, channels):
 
 
 @pytest.mark.parametrize("rate", [44_100, 48_000])
+@pytest.mark.slow
 def test_a_device_that_refuses_every_rate_but_its_own(tmp_path, rate):
     np.save(tmp_path / "bass.npy", np.column_stack([sound("bass", 8, rate)] * 2))
     with jack_server(tmp_path, rate) as env, jack_playing(env, tmp_path / "bass.npy", rate):
@@ -74,6 +76,7 @@ def test_a_device_that_refuses_every_rate_but_its_own(tmp_path, rate):
             live.stop()
 
 
+@pytest.mark.slow
 def test_each_channel_is_a_source_of_its_own():
     duet = np.column_stack([sound("flute", 60), sound("bass", 60)])
     arguments = ("--channel", "each", "--name", "desk")

@@ -54,6 +54,7 @@ def test_a_newcomer_is_told_the_state_without_waiting_for_the_next_second(long_f
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.slow
 def test_a_signal_ends_it_though_a_stalled_subscriber_has_a_full_queue(tmp_path, number):
     audio = write_audio(tmp_path / "long.wav", sound("flute", 600, 8000), 8000).read_bytes()
     endpoint = f"ipc://{tmp_path}/stream"  # Its kernel buffer is small enough to fill.

@@ -56,6 +56,8 @@ def pipewire():
         server = PipeWire(env, RATE)
         wait_until(lambda: "auto_null" in server.pactl("list", "short", "sources"))
         server.pactl("load-module", "module-null-sink", "sink_name=vmic")
-        server.pactl("set-default-sink", "vmic")
+        # Refused until the session manager has offered its settings.
+        choose = ["pactl", "set-default-sink", "vmic"]
+        wait_until(lambda: subprocess.run(choose, env=env, **_QUIET).returncode == 0)
         wait_until(lambda: server.pactl("get-default-source") == "vmic.monitor")
         yield server
