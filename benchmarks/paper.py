@@ -29,9 +29,9 @@ PUBLISHED = {
     "Ensemble: clips undecided": ("0.6 (0.5)", "0.0", "0.3 (0.3)"),
 }
 _LINEAR = {"taper": "none", "input_range_db": 0}
-READINGS = {  # changes to a liquid without synapses into its input neurons
-    "Ours": {"synapses_into_inputs": True},
-    "No synapses into input neurons": {},
+READINGS = {
+    "Ours": {},
+    "Synapses into input neurons": {"synapses_into_inputs": True},
     "City-block distance": {"distance": "city-block"},
     "City-block distance, linear input": {"distance": "city-block", **_LINEAR},
     "Differing coordinates": {"distance": "coordinates"},
@@ -129,7 +129,7 @@ def main():
     options = parser.parse_args()
     recipe = PaperRecipe(most_passes=options.passes)
     if options.readings:
-        compare_readings(recipe.replace(synapses_into_inputs=False), options.splits)
+        compare_readings(recipe, options.splits)
         return
     fit = by_recipe(recipe) if options.recipe == "paper" else by_default
     cells, rate = experiment(fit, options.splits)

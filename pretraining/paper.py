@@ -13,9 +13,8 @@ from dlsm_live.scenes.acoustics import Random, from_db, rms, white
 from pretraining import corpus
 
 SEED = 1
-# Within the recipe's 60 dB, a room's noise fills every band, and all sound is called flute.
-RECIPE = PaperRecipe(input_range_db=40.0)
-NOISE_DB = (-80, -20)
+RECIPE = PaperRecipe()
+NOISE_DB = (-80, -20)  # or a room's noise, which fills the bands, would make all sound a flute
 
 
 def _with_noise(clip: Floats, rng: Random) -> Floats:

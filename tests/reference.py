@@ -6,7 +6,7 @@ HOP, RATE, SNAPSHOT_TICKS = 128, 22_050, 34
 
 
 def paper_bands(samples):
-    """(ticks, 64): each tick's spectrum, in the 40 dB under a peak that falls by 10 dB a second."""
+    """(ticks, 64): each tick's spectrum, in the 60 dB under a peak that falls by 10 dB a second."""
     pole, filtered = 1 - 2 * np.pi * 10 / RATE, np.zeros(len(samples))
     for index in range(1, len(samples)):
         filtered[index] = pole * filtered[index - 1] + samples[index] - samples[index - 1]
@@ -16,7 +16,7 @@ def paper_bands(samples):
     for row in magnitudes:
         peak = max(peak * fall, row.max())
         row /= peak
-    return np.clip(1 + 20 * np.log10(magnitudes) / 40, 0, 1)
+    return np.clip(1 + 20 * np.log10(magnitudes) / 60, 0, 1)
 
 
 def run_liquids(liquids, channels):

@@ -101,7 +101,7 @@ class PaperRecipe(Recipe, frozen=True, kw_only=True):
     distance: Annotated[Distance, Meta(description=" or ".join(get_args(Distance)))] = "bits"
     connection: Annotated[float, _number(0, 1)] = 0.9
     reach: Annotated[float, _number(0.1, 100)] = 2.0
-    synapses_into_inputs: Annotated[bool, _YES_OR_NO] = True
+    synapses_into_inputs: Annotated[bool, _YES_OR_NO] = False
     weight: Annotated[float, _number(0, 10)] = 0.2
     inhibitory: Annotated[float, _number(0, 1)] = 0.1  # the share of synapses at -weight
     leak: Annotated[float, _number(0, 1)] = 0.1 ** (1 / 15)  # what a tick leaves of an activation

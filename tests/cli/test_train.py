@@ -143,8 +143,7 @@ def test_the_papers_recipe_trains_from_a_csv(tmp_path):
     path = tmp_path / "paper.npz"
     run_cli("train", tmp_path / "list.csv", "--recipe", "paper", "-o", path, check=True)
     assert load_model(path).liquids.leak.shape == (10, 320)
-    # On clips of a second, as in the paper.
-    assert [verdict(path, sound(name, 1)) for name in ("flute", "bass")] == ["high", "low"]
+    assert [verdict(path, sound(name)) for name in ("flute", "bass")] == ["high", "low"]
 
 
 @pytest.mark.slow

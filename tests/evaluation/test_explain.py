@@ -67,7 +67,7 @@ def even_harmonics(rng, cue):
 def test_every_liquid_is_found_to_rest_on_the_cue(play, part):
     rng = np.random.default_rng(0)
     data = [(play(rng, cue), RATE, "with" if cue else "without") for cue in (0, 1) * 9]
-    model = train(data[:14], Recipe.named("paper").replace(liquids=3, synapses_into_inputs=False))
+    model = train(data[:14], Recipe.named("paper").replace(liquids=3))
     found = explain(data[14:], model).classes
     for each in (found["with"], *found["with"].liquids):
         assert (each.belief > 0.8, each.strongest, each.drops[part] > 0.5) == (True, part, True)

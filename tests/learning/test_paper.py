@@ -31,7 +31,7 @@ def test_each_distance_on_a_worked_example(distance, expected):
 
 
 def test_the_papers_wiring_follows_its_rules():
-    liquids = paper_liquids(np.random.default_rng(0))
+    liquids = paper_liquids(np.random.default_rng(0), PaperRecipe(synapses_into_inputs=True))
     source, target = liquids.synapse_from, liquids.synapse_to
     assert liquids.leak.shape == (10, 320)
     assert np.all((source // 320 == target // 320) & (source != target))
@@ -45,7 +45,7 @@ def test_the_papers_wiring_follows_its_rules():
 
 def test_the_recipe_reaches_the_liquids():
     recipe = PaperRecipe(liquids=2, rows=3, leak=0.5, refractory_ticks=4, weight=0.25)
-    recipe = recipe.replace(inhibitory=1, synapses_into_inputs=False)
+    recipe = recipe.replace(inhibitory=1)
     liquids = paper_liquids(np.random.default_rng(0), recipe)
     assert (liquids.leak.shape, liquids.refractory_ticks) == ((2, 192), 4)
     assert (set(liquids.leak.flat), set(liquids.synapse_weights)) == ({0.5}, {-0.25})

@@ -22,7 +22,7 @@ def test_a_trace_holds_the_votes_that_would_be_published(model, tmp_path):
 
 
 def test_the_papers_input_neurons_follow_from_the_traced_inputs():
-    recipe = Recipe.named("paper").replace(liquids=1, synapses_into_inputs=False)
+    recipe = Recipe.named("paper").replace(liquids=1)
     model = train([(sound(name, 1), RATE, name) for name in ("bass", "flute")], recipe)
     traced = trace(sound("bass", 1), model, sample_rate=RATE)
     level, last = np.zeros(64, np.float32), np.full(64, -99)
