@@ -26,6 +26,13 @@ _STATE_AFTER: dict[int, ConnectionState] = {
     zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL: "refused",
     zmq.EVENT_HANDSHAKE_FAILED_AUTH: "refused",
 }
+# A refusal is followed by a disconnection. A failed dial of the address that we have left can be
+# reported after the new one has answered.
+_NO_NEWS = {
+    ("refused", zmq.EVENT_DISCONNECTED),
+    ("connected", zmq.EVENT_CLOSED),
+    ("foreign", zmq.EVENT_CLOSED),
+}
 _TROUBLES: dict[ConnectionState, str] = {
     "waiting": "Nothing is publishing at {}. Start a daemon with `dlsm-live run`.",
     "refused": "{} refused us. If it is encrypted, check both keys and that it allows yours.",
@@ -98,7 +105,7 @@ class Connection:
         while _is_readable(self.monitor):
             # pyzmq's parser for these would import asyncio, and slow every start.
             event = int.from_bytes(self.monitor.recv_multipart()[0][:2], sys.byteorder)
-            if not (self.state == "refused" and event == zmq.EVENT_DISCONNECTED):
+            if (self.state, event) not in _NO_NEWS:
                 self.state = _STATE_AFTER[event]
 
     def mend(self) -> bool:

@@ -97,6 +97,16 @@ def test_a_name_is_looked_up_aside_and_again_when_its_daemon_has_moved(daemon, m
                 assert state_of(stream) == "connected"
 
 
+def test_a_failed_dial_of_another_address_does_not_hide_the_connection(daemon):
+    with Subscriber(daemon.endpoint, timeout=DEADLINE) as stream:
+        wait_until(lambda: state_of(stream) == "connected")
+        (connection,) = stream._connections
+        connection.socket.connect(free_endpoint())
+        assert connection.monitor.poll(1000 * DEADLINE)
+        connection.update_state()
+        assert state_of(stream) == "connected"
+
+
 def test_a_timeout_names_the_endpoint_and_the_stream_goes_on(daemon):
     with Subscriber(daemon.endpoint, timeout=0.01) as stream:
         with pytest.raises(TimeoutError, match=daemon.endpoint):
