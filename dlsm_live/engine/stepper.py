@@ -17,28 +17,19 @@ from dlsm_live.engine.features.frontend import (
     take_samples,
 )
 from dlsm_live.engine.feed import Feeding, charge_synapses, drive_neurons, plan_feed, start_feeding
+from dlsm_live.engine.jury import Jury
 from dlsm_live.engine.kernels.handle import Handle
 from dlsm_live.engine.kernels.jit import entry_point, kernel
 from dlsm_live.engine.kernels.simd import LANES, Floats, load, store, zeros
 from dlsm_live.engine.liquid import Activity, Wiring, hold_frame, plan_wiring, rest, step_liquids
-from dlsm_live.engine.readout import Networks, Workspace, plan_networks, read_out, workspace
-from dlsm_live.engine.voting import Ballot, decide, new_ballot
-from dlsm_live.model.parts import (
-    BANDS,
-    HOP,
-    SNAPSHOT_SAMPLES,
-    SNAPSHOT_TICKS,
-    WINDOW_SNAPSHOTS,
-    Feed,
-    Model,
-)
+from dlsm_live.model.parts import BANDS, HOP, SNAPSHOT_SAMPLES, SNAPSHOT_TICKS, Feed, Model
 
 
 class Pools(NamedTuple):
     """What gathers between two snapshots, and the state that it becomes."""
 
     taken: NDArray[np.int64]  # samples so far, and the ticks that the liquids have made
-    energy: NDArray[np.float64]  # (1,)
+    energy: NDArray[np.float64]  # so far, and of the last whole snapshot
     channel_sums: Floats  # of the quick channels
     state: Floats  # laid out as in model.StateLayout
     inputs: Floats  # (SNAPSHOT_TICKS, channels), or no rows if they are not recorded
@@ -50,9 +41,6 @@ class Chain(NamedTuple):
     wiring: Wiring
     activity: Activity
     pools: Pools
-    networks: Networks
-    work: Workspace
-    ballot: Ballot
 
 
 @kernel
@@ -108,7 +96,7 @@ def _advance(chain: Any, block: Floats, start: int) -> int:
 
     `chain` is the Handle of a Chain.
     """
-    front, pools, ballot = chain.front, chain.pools, chain.ballot
+    front, pools = chain.front, chain.pools
     taken = pools.taken[0]
     end = min(len(block), start + SNAPSHOT_SAMPLES - taken % SNAPSHOT_SAMPLES)
     while start < end:
@@ -120,21 +108,16 @@ def _advance(chain: Any, block: Floats, start: int) -> int:
         pools.energy[0] += analyse_tick(front, taken)
         _take_tick(taken // HOP, chain, chain.feeding)
         if taken % SNAPSHOT_SAMPLES == 0:
-            slot = taken // SNAPSHOT_SAMPLES % WINDOW_SNAPSHOTS
-            ballot.powers[slot], pools.energy[0] = pools.energy[0] / SNAPSHOT_SAMPLES, 0.0
-            ballot.audible[slot] = ballot.powers[slot] >= ballot.gate_power
+            pools.energy[1], pools.energy[0] = pools.energy[0], 0.0
             _take_snapshot(pools, front.channels, chain.activity.counts)
-            read_out(chain.networks, chain.work, pools.state, ballot, slot)
-            decide(ballot, slot)
     pools.taken[0] = taken
     return end
 
 
 @functools.lru_cache(maxsize=2)
-def _plan(model: Model) -> tuple[Feed | None, Wiring, Networks]:
+def _plan(model: Model) -> tuple[Feed | None, Wiring]:
     """The weights in the kernels' layout, shared by all steppers of one model."""
-    feed = plan_feed(model.feed) if model.feed else None
-    return feed, plan_wiring(model.liquids), plan_networks(model.readouts)
+    return plan_feed(model.feed) if model.feed else None, plan_wiring(model.liquids)
 
 
 class Stepper:
@@ -142,27 +125,24 @@ class Stepper:
 
     def __init__(self, model: Model, gate_db: float | None = None, *, record: bool = False) -> None:
         """`record` keeps each snapshot's `inputs`."""
-        feed, wiring, networks = _plan(model)
+        feed, wiring = _plan(model)
         spec, front = model.spec, plan_front_end(model.spec.front_end)
         self._front, self._activity = front, rest(wiring)
         feeding = start_feeding(feed, front.channels) if feed else None
         self._pools = Pools(
             np.zeros(2, np.int64),
-            np.zeros(1),
+            np.zeros(2),
             zeros(0 if feed else spec.front_end.quick_channels),
             zeros(model.layout.size),
             zeros(SNAPSHOT_TICKS if record else 0, len(front.channels)),
         )
-        gate_db = spec.voting.gate_db if gate_db is None else gate_db
-        self.ballot = new_ballot(model, gate_db)
-        work = workspace(networks)
-        self._chain = Handle(
-            Chain(front, feeding, wiring, self._activity, self._pools, networks, work, self.ballot)
-        )
+        self._chain = Handle(Chain(front, feeding, wiring, self._activity, self._pools))
         self._spec = spec.front_end
         self.neurons = len(wiring.leak)
         self.taken = 0
         _advance(self._chain, zeros(0), 0)  # compile now, not on the first sound
+        self._jury = Jury(model, self._pools.state, gate_db)
+        self.ballot = self._jury.ballot
 
     def snapshots(self, samples: Floats) -> Iterator[int]:
         """Takes the samples, pausing at each snapshot to yield its number, counted from 1.
@@ -175,7 +155,9 @@ class Stepper:
             self.taken += end - start
             start = end
             if self.taken % SNAPSHOT_SAMPLES == 0:
-                yield self.taken // SNAPSHOT_SAMPLES
+                number = self.taken // SNAPSHOT_SAMPLES
+                self._jury.vote(number, self._pools.energy.item(1) / SNAPSHOT_SAMPLES)
+                yield number
 
     @property
     def state(self) -> Floats:
