@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+import msgspec
+
 from dlsm_live.errors import UsageError
 from dlsm_live.model.events import EventRule, EventSpec
 from dlsm_live.model.labels import OTHER
@@ -33,10 +35,16 @@ class _Track:
     last_heard: float = 0.0
 
 
+def _check_ranges(label: str, rule: EventRule) -> None:
+    """msgspec checks what it decodes, but not a rule that was built in Python."""
+    try:
+        msgspec.convert(msgspec.to_builtins(rule, enc_hook=float), EventRule)
+    except msgspec.ValidationError as error:
+        raise UsageError(f"the events of {label!r}: {error}") from None
+
+
 def _plan_track(label: str, spec: EventSpec, rule: EventRule) -> _Track:
-    # One threshold of the user's takes the model's other one along, if it has to.
-    start = rule.start or max(spec.start, rule.end or 0)
-    end = rule.end or min(spec.end, start)
+    start, end = spec.thresholds(rule)
     if rule.end and end > start:
         raise UsageError(f"the events of {label!r} end above where they start; lower `end`")
     hold_seconds = spec.hold_seconds if rule.hold_seconds is None else rule.hold_seconds
@@ -57,6 +65,8 @@ class Passages:
         named = [label for label in labels if label != OTHER]
         for label in rules.keys() - named:
             raise UsageError(f"the model has no events of {label!r}; it has {', '.join(named)}")
+        for label, rule in rules.items():
+            _check_ranges(label, rule)
         self._spec = spec
         self._tracks = {
             label: _plan_track(label, spec, rule)

@@ -32,3 +32,8 @@ class EventSpec(Struct, frozen=True, forbid_unknown_fields=True):
     end: Share = 0.3
     hold_seconds: Seconds = 0.9
     overlap: bool = False
+
+    def thresholds(self, rule: EventRule) -> tuple[float, float]:
+        """`start` and `end`. One of the user's takes the model's other one along, if it has to."""
+        start = rule.start or max(self.start, rule.end or 0)
+        return start, rule.end or min(self.end, start)

@@ -13,10 +13,9 @@ from typing import Any
 
 from dlsm_live.audio.capture import POLL_SECONDS, Capture
 from dlsm_live.audio.source import Source
-from dlsm_live.engine.events import check_rules
 from dlsm_live.errors import DlsmError, UsageError
-from dlsm_live.model.file import load_model
 from dlsm_live.model.parts import Model
+from dlsm_live.service.chosen_model import chosen_model
 from dlsm_live.service.clips import clip_folder
 from dlsm_live.service.health import Health, summary
 from dlsm_live.service.listener import Listener, check_channel
@@ -183,8 +182,7 @@ class Daemon:
             raise UsageError("the input and its format can change only with a restart")
         if settings.device == old.device:
             check_channel(settings, self._source.channels)
-        access, model = settings.access(), load_model(settings.model)
-        check_rules(model, settings.events)
+        access, model = settings.access(), chosen_model(settings)
         source = self._source
         if not settings.input and settings.microphone != old.microphone:
             source = open_source(settings, strict=False)

@@ -56,7 +56,12 @@ def test_each_class_follows_its_own_rule():
 
 @pytest.mark.parametrize(
     ("rules", "words"),
-    [({"oboe": EventRule()}, "bass, flute"), ({"bass": EventRule(start=0.2, end=0.4)}, "lower")],
+    [
+        ({"oboe": EventRule()}, "bass, flute"),
+        ({"bass": EventRule(start=0.2, end=0.4)}, "lower"),
+        ({"bass": EventRule(start=70)}, "'bass'.*start"),
+        ({"bass": EventRule(end=np.float32(0.5), hold_seconds=np.nan)}, "hold_seconds"),
+    ],
 )
 def test_a_rule_that_cannot_work_is_refused(rules, words):
     with pytest.raises(UsageError, match=words):

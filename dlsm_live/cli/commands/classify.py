@@ -13,13 +13,13 @@ from dlsm_live.cli.display.terminal import warn
 from dlsm_live.cli.options import model_option
 from dlsm_live.errors import DlsmError, UsageError
 lazy from dlsm_live.cli.display import label_track, picture, plots, verdicts
-lazy from dlsm_live.engine.events import check_rules
 lazy from dlsm_live.forking import in_processes
 lazy from dlsm_live.listening.files import Observer, Outcome, classify_file
 lazy from dlsm_live.model.events import EventRule
 lazy from dlsm_live.model.file import load_model
 lazy from dlsm_live.model.parts import Model
 lazy from dlsm_live.parallel import in_parallel
+lazy from dlsm_live.service.chosen_model import chosen_model
 lazy from dlsm_live.service.settings import Settings
 lazy from dlsm_live.settings_file import load
 
@@ -137,14 +137,7 @@ def _hearing(
     if click.get_current_context().get_parameter_source("model") != ParameterSource.DEFAULT:
         flags["model"] = model
     settings = load(Settings, config, flags)
-    try:
-        loaded = load_model(settings.model)
-        check_rules(loaded, settings.events)
-    except DlsmError as error:
-        if config and ("model" not in flags or isinstance(error, UsageError)):
-            raise UsageError(f"{config}: {error}") from None
-        raise
-    return loaded, settings.gate_db, settings.events
+    return chosen_model(settings, config, flags), settings.gate_db, settings.events
 
 
 def _raw_format(raw: str | None, rate: int | None, channels: int | None) -> Raw | None:

@@ -10,10 +10,8 @@ import click
 
 from dlsm_live.cli import capturing
 from dlsm_live.cli.log import start_log
-from dlsm_live.errors import DlsmError, UsageError
-lazy from dlsm_live.engine.events import check_rules
 lazy from dlsm_live.listening.warming import warm_up
-lazy from dlsm_live.model.file import load_model
+lazy from dlsm_live.service.chosen_model import chosen_model
 lazy from dlsm_live.service.daemon import Daemon
 lazy from dlsm_live.service.settings import load_settings
 lazy from dlsm_live.service.waker import Waker
@@ -84,12 +82,6 @@ def _serve(config: Path | None, flags: dict[str, Any]) -> None:
     settings, waker = load_settings(config, flags), Waker()
     # Binding first refuses a taken port at once, and lets subscribers connect during the loading.
     publisher = Publisher(settings.access(), waker.fileno())
-    try:
-        model = load_model(settings.model)
-        check_rules(model, settings.events)
-    except DlsmError as error:
-        if config and "model" not in flags:  # Bad settings: systemd should not try again.
-            raise UsageError(f"{config}: {error}") from None
-        raise
+    model = chosen_model(settings, config, flags)
     warm_up(model)
     Daemon(settings, model, publisher, waker, config, flags).run()

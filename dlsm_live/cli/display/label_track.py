@@ -46,9 +46,7 @@ class LabelTrack(Observer):
         spec = model.spec.events
         self._by_snapshot = spec.follows == "snapshot"
         self._ends_under = {
-            label: rule.end or min(spec.end, rule.start or 1)
-            for label in model.labels
-            for rule in [rules.get(label, EventRule())]
+            label: spec.thresholds(rules.get(label, EventRule()))[1] for label in model.labels
         }
         self._recent: deque[Snapshot] = deque(maxlen=WINDOW_SNAPSHOTS + spec.rising - 1)
         self._first_led: dict[str, float] = {}
