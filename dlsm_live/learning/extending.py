@@ -14,19 +14,22 @@ from dlsm_live.learning.networks import Network, forward, from_readouts
 from dlsm_live.learning.windows import Role, select
 from dlsm_live.model.file import load_model
 from dlsm_live.model.labels import OTHER
-from dlsm_live.model.parts import Examples, Integers, Model
+from dlsm_live.model.parts import Examples, Floats, Integers, Model
 from dlsm_live.parallel import in_parallel
 from dlsm_live.scenes.acoustics import Random
 
 MOST_FORGOTTEN = 0.02  # of a class's recall
-_STRENGTHS = (1.0, 0.85, 0.7, 0.55)  # shares of the change in the weights
+_STRENGTHS = (1.0, 0.9, 0.8, 0.7)  # shares of the change in the weights; less learns nothing
 _OFTEN_WRONG, _HARDLY_LESS = 0.35, 0.65
-# Each window is judged several times, a little disturbed, so that a near tie counts in part.
-_HEARINGS, _DISTURBANCE = 6, Noise(snapshot=0.15, window=0.15, dropout=0.0)
+_UNDISTURBED = Noise(snapshot=0.0, window=0.0, dropout=0.0)
 
 
 class Change(NamedTuple):
-    """An old class's recall, on remembered windows that the fit did not see."""
+    """An old class's recall, on remembered windows that the fit did not see.
+
+    An instrument's window counts by its score. Remembered ones win by a wide margin, so a count
+    of their wins would hide what other players' instruments lose.
+    """
 
     label: str
     before: float
@@ -85,27 +88,30 @@ def set_aside(memory: Examples, share: float, rng: Random) -> NDArray[np.bool_]:
     return aside
 
 
-def _winners(model: Model, examples: Examples, seed: int) -> NDArray[np.intp]:
-    """(hearings, windows). The same seed gives the same disturbances."""
+def _rightness(model: Model, examples: Examples) -> Floats:
+    """For each window, the score of the class that leads it. For `other`, whether that wins."""
     networks, classes = from_readouts(model.readouts), len(model.labels)
 
-    def vote(liquid: int) -> NDArray[np.floating]:
-        rng = np.random.default_rng([seed, liquid])
-        batches = Batches(examples.states, model.readouts, liquid, _DISTURBANCE, rng)
-        seen = (batches.of(examples.windows) for _ in range(_HEARINGS))
-        beliefs = np.array([forward(networks[liquid], *each, classes).beliefs[1] for each in seen])
-        settling: NDArray[np.floating] = beliefs / (2 * len(networks))  # of equal votes
-        return settling + (beliefs == beliefs.max(axis=1, keepdims=True))
+    def believe(liquid: int) -> Floats:
+        rng = np.random.default_rng(0)
+        batches = Batches(examples.states, model.readouts, liquid, _UNDISTURBED, rng)
+        beliefs: Floats = forward(networks[liquid], *batches.of(examples.windows), classes).beliefs
+        return beliefs
 
-    return np.asarray(np.argmax(sum(in_parallel(vote, range(len(networks)))), axis=1))
+    scores = np.mean(list(in_parallel(believe, range(len(networks)))), axis=0)[1]
+    truth, other = examples.targets[:, 1], model.labels.index(OTHER)
+    # Any added class takes a little of `other`'s score everywhere, which does no harm.
+    return np.where(
+        truth == other, scores.argmax(axis=0) == other, scores[truth, np.arange(len(truth))]
+    )
 
 
-def compare(base: Model, extended: Model, unseen: Examples, rng: Random) -> list[Change]:
-    unseen, seed = select(unseen, unseen.targets[:, 1] >= 0), int(rng.integers(2**32))
+def compare(base: Model, extended: Model, unseen: Examples) -> list[Change]:
+    unseen = select(unseen, unseen.targets[:, 1] >= 0)
     truth = unseen.targets[:, 1]
     if not len(truth):
         return []
-    before, after = ((_winners(m, unseen, seed) == truth).mean(axis=0) for m in (base, extended))
+    before, after = (_rightness(model, unseen) for model in (base, extended))
     return [
         Change(label, float(before[own].mean()), float(after[own].mean()), int(own.sum()))
         for index, label in enumerate(base.labels)
@@ -113,16 +119,13 @@ def compare(base: Model, extended: Model, unseen: Examples, rng: Random) -> list
     ]
 
 
-def resists(
-    start: Model, taught: Model, own: Examples, classes: Collection[int], rng: Random
-) -> bool:
+def resists(start: Model, taught: Model, own: Examples, classes: Collection[int]) -> bool:
     """Whether one of those classes is still often wrong, and hardly less so than at the start."""
-    truth, seed = own.targets[:, 1], int(rng.integers(2**32))
-    before, after = (_winners(model, own, seed) != truth for model in (start, taught))
+    before, after = (_rightness(model, own) < 0.5 for model in (start, taught))
     return any(
-        after[:, led].mean() > max(_OFTEN_WRONG, _HARDLY_LESS * before[:, led].mean())
+        after[led].mean() > max(_OFTEN_WRONG, _HARDLY_LESS * before[led].mean())
         for index in classes
-        if (led := truth == index).any()
+        if (led := own.targets[:, 1] == index).any()
     )
 
 
@@ -138,12 +141,12 @@ def weakened(start: Model, taught: Model, strength: float) -> Model:
 
 
 def safe_strength(
-    base: Model, start: Model, taught: Model, unseen: Examples, rng: Random
+    base: Model, start: Model, taught: Model, unseen: Examples
 ) -> tuple[float, list[Change]]:
     """The greatest at which no class is forgotten, or else 1, and what it does to each."""
     tried = []
     for strength in _STRENGTHS:
-        tried.append((strength, compare(base, weakened(start, taught, strength), unseen, rng)))
+        tried.append((strength, compare(base, weakened(start, taught, strength), unseen)))
         if not any(change.forgotten for change in tried[-1][1]):
             return tried[-1]
     return tried[0]

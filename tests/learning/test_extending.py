@@ -37,21 +37,30 @@ def test_the_default_models_memory_is_traced_to_the_seventeen_classes():
 
 
 def test_a_damaged_class_is_noticed_and_an_unchanged_model_passes():
-    base, rng = load_model("default"), np.random.default_rng(0)
+    base = load_model("default")
     unseen = select(base.memory, np.arange(300))
-    assert all(c.before == c.after > 0.5 for c in extending.compare(base, base, unseen, rng))
-    changes = extending.compare(base, deaf_to_flutes(base, 6), unseen, rng)
+    assert all(c.before == c.after > 0.5 for c in extending.compare(base, base, unseen))
+    changes = extending.compare(base, deaf_to_flutes(base, 6), unseen)
     assert [change.label for change in changes if change.forgotten] == ["flute"]
     with pytest.raises(DlsmError, match=r'"flute" from .* with --flag$'):
         extending.refuse_forgetting(changes, "--flag")
 
 
+def test_narrower_wins_count_as_forgetting():
+    base = load_model("default")
+    flutes = select(base.memory, base.memory.targets[:, 1] == 1)
+    weaker = deaf_to_flutes(base, 2)
+    still_won = select(flutes, extending._rightness(weaker, flutes) > 0.6)
+    (change,) = extending.compare(base, weaker, still_won)
+    assert change.forgotten
+
+
 def test_a_lesson_that_forgets_a_little_is_weakened_until_it_does_not():
-    base, rng = first_liquids(load_model("default"), 3), np.random.default_rng(0)
+    base = first_liquids(load_model("default"), 3)
     flutes = select(base.memory, base.memory.targets[:, 1] == 1)
     strengths = [
-        extending.safe_strength(base, base, deaf_to_flutes(base, by), flutes, rng)
-        for by in 0.05 * 1.5 ** np.arange(14)
+        extending.safe_strength(base, base, deaf_to_flutes(base, by), flutes)
+        for by in 0.05 * 1.2 ** np.arange(24)
     ]
     assert {(strength < 1, flute.forgotten) for strength, (flute,) in strengths} == {
         (False, False),

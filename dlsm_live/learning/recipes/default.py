@@ -175,7 +175,7 @@ class Course:
         if base:
             named = sample(select(own, own.targets[:, 1] != self.other), count, rng)
             soloists = {role[0] for _, role in self.own if len(role) == 1}
-            if extending.resists(start, trial, join([named, first[-1]]), soloists, rng):
+            if extending.resists(start, trial, join([named, first[-1]]), soloists):
                 insistence = INSISTENCE
                 last = trial = teach(start, first, first_steps)
         if held:
@@ -281,6 +281,6 @@ def extend_default(
     trial, last = course.run(start, select(memory, ~aside), adopted, base, progress)
     names = [pretrained.labels[k] for k in ceded]
     remarks = list(kinship.describe(names, [roles[k] for k in ceded], labels))
-    strength, changes = extending.safe_strength(base, start, last, select(memory, aside), rng)
+    strength, changes = extending.safe_strength(base, start, last, select(memory, aside))
     trial, last = (extending.weakened(start, model, strength) for model in (trial, last))
     return trial, course.remembering(last, memory), remarks, changes
