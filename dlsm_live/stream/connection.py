@@ -96,7 +96,8 @@ class Connection:
                 try:
                     messages.append(decode(self.socket.recv(zmq.DONTWAIT)))
                 except ValueError:
-                    self.state = "foreign"
+                    if self.state == "connected":  # Its sender may have gone since.
+                        self.state = "foreign"
         if messages and self.state == "foreign":
             self.state = "connected"
         return messages
@@ -123,6 +124,8 @@ class Connection:
 
     def reconnect(self) -> None:
         """Start again, dropping whatever is on its way."""
+        if self.state != "refused":  # Leaving makes no event.
+            self.state = "waiting"
         if self._address is not None:
             with suppress(zmq.ZMQError):
                 self.socket.disconnect(self._address)

@@ -107,6 +107,18 @@ def test_a_failed_dial_of_another_address_does_not_hide_the_connection(daemon):
         assert state_of(stream) == "connected"
 
 
+def test_a_foreign_publisher_that_has_gone_is_waited_for_again():
+    endpoint = free_endpoint()
+    with Subscriber(endpoint, timeout=DEADLINE) as stream:
+        with fake_daemon(endpoint) as daemon:
+            wait_until(lambda: state_of(stream) == "connected")
+            daemon.await_subscriptions()
+            daemon.socket.linger = 1000 * DEADLINE
+            daemon.send(b"junk")
+        assert stream._connections[0].monitor.poll(1000 * DEADLINE)
+        wait_until(lambda: state_of(stream) == "waiting")
+
+
 def test_a_timeout_names_the_endpoint_and_the_stream_goes_on(daemon):
     with Subscriber(daemon.endpoint, timeout=0.01) as stream:
         with pytest.raises(TimeoutError, match=daemon.endpoint):
