@@ -22,7 +22,7 @@ from dlsm_live.stream.messages import Event, Message
 from dlsm_live.stream.subscriber import Subscriber
 lazy from dlsm_live.hub.settings import SERVING, Settings
 
-_EXIT_SECONDS = 5
+_EXIT_SECONDS, _DYING_SECONDS = 5, 2
 _PR_SET_PDEATHSIG = 1
 
 
@@ -112,7 +112,10 @@ def _until_exit(
         if message is None:
             if ended:  # One more wait has brought nothing, so nothing is left on its way.
                 return
-            if "refused" in stream.connections.values():
+            # A daemon that gives up during the handshake also looks like a refusal.
+            if "refused" in stream.connections.values() and not _ends_within(
+                daemon, _DYING_SECONDS
+            ):
                 raise UsageError("the daemon is encrypted: use `run`, and `watch` with your keys")
             ended = daemon.poll() is not None
         elif isinstance(message, Event) and events is not None:
@@ -124,10 +127,14 @@ def _lines(log: Path) -> list[str]:
     return log.read_text(errors="replace").splitlines()
 
 
+def _ends_within(process: subprocess.Popen[bytes], seconds: float) -> bool:
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(seconds)
+    return process.returncode is not None
+
+
 def _stop(process: subprocess.Popen[bytes]) -> None:
     process.terminate()
-    try:
-        process.wait(_EXIT_SECONDS)
-    except subprocess.TimeoutExpired:
+    if not _ends_within(process, _EXIT_SECONDS):
         process.kill()
         process.wait()

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from dlsm_live import Subscriber
+from dlsm_live.cli import own_daemon
 from dlsm_live.demo import CLIP
 from tests.helpers import (
     DEADLINE,
@@ -44,6 +46,26 @@ def test_the_demo_hears_solos_and_a_duet_without_portaudio_or_the_default_port(t
 def test_the_daemons_own_complaint_is_passed_on():
     assert "cannot open the model absent" in error_line(run_cli("demo", "--model", "absent"))
     assert "--chanel" in error_line(run_cli("listen", "--chanel", "2"), 2)
+
+
+def test_a_daemon_that_ends_during_the_handshake_is_not_called_encrypted():
+    with (
+        socket.create_server(("127.0.0.1", 0)) as server,
+        Subscriber(f"tcp://127.0.0.1:{server.getsockname()[1]}") as stream,
+        started(["true"]) as daemon,
+    ):
+        server.accept()[0].close()
+        assert stream._connections[0].monitor.poll(1000 * DEADLINE)
+        with suppress(TimeoutError):
+            stream.receive(0)
+        assert list(stream.connections.values()) == ["refused"]
+        assert not any(own_daemon._until_exit(daemon, stream, None))
+
+
+def test_listen_says_that_an_encrypted_daemon_needs_watch(tmp_path):
+    run_cli("keys", tmp_path / "own", check=True)
+    (settings := tmp_path / "daemon.toml").write_text('key = "own.key_secret"\nallow = ["own.key"]')
+    assert "is encrypted" in error_line(run_cli("listen", "--input", CLIP, "--config", settings), 2)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP])
