@@ -27,6 +27,11 @@ ALLOWED_GROWTH_MB = 2
 WARMING_LOOKS = 1000  # The allocators take about 200 kB more until then.
 
 
+def heap_mb(live):
+    """Without the libraries' pages: the system takes those back, which would hide a leak."""
+    return resources(live.process.pid, "RssAnon")[2]
+
+
 def follow(live, seconds, start=0.0):
     """Print accuracy and memory as it goes. Returns whether both held, and no message was lost."""
     rounds = math.ceil(seconds * RATE / (2 * PASSAGE_FRAMES) / REPORTS)
@@ -42,7 +47,7 @@ def follow(live, seconds, start=0.0):
                 asked += 1
                 right += window["label"] == INSTRUMENTS[turn % 2]
         seq += 1
-        rows.append((100 * right / asked, resources(live.process.pid)[2]))
+        rows.append((100 * right / asked, heap_mb(live)))
         hours = (window["offset"] - start) / 3600
         print(
             f"  {hours:7.2f} h: {rows[-1][0]:.2f}% of windows right, {rows[-1][1]:.1f} MB",
@@ -104,7 +109,7 @@ def without_a_device(looks):
                 for _ in range(WARMING_LOOKS + looks):
                     assert live.process.stdout.readline(), live.log
                     live.catch_up()
-                    usage.append(resources(live.process.pid)[2])
+                    usage.append(heap_mb(live))
             # Each look takes memory and gives it back, so compare the lowest of many.
             first, last = min(usage[WARMING_LOOKS:][:50]), min(usage[-50:])
             print(

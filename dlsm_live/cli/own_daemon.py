@@ -113,9 +113,8 @@ def _until_exit(
             if ended:  # One more wait has brought nothing, so nothing is left on its way.
                 return
             # A daemon that gives up during the handshake also looks like a refusal.
-            if "refused" in stream.connections.values() and not _ends_within(
-                daemon, _DYING_SECONDS
-            ):
+            is_refused = "refused" in stream.connections.values()
+            if is_refused and not _ends_within(daemon, _DYING_SECONDS):
                 raise UsageError("the daemon is encrypted: use `run`, and `watch` with your keys")
             ended = daemon.poll() is not None
         elif isinstance(message, Event) and events is not None:

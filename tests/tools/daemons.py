@@ -136,10 +136,10 @@ def client_options(server_public, name):
     }
 
 
-def resources(pid):
-    """Open descriptors, threads, and resident memory in MB."""
+def resources(pid, memory="VmRSS"):
+    """Open descriptors, threads, and that kind of resident memory in MB."""
     status = dict(
         line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines()
     )
     descriptors = len(list(Path(f"/proc/{pid}/fd").iterdir()))
-    return descriptors, int(status["Threads"]), int(status["VmRSS"].split()[0]) / 1024
+    return descriptors, int(status["Threads"]), int(status[memory].split()[0]) / 1024
